@@ -1,0 +1,1 @@
+"""Federated against central intrusion detection, on your data."""

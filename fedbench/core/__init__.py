@@ -1,0 +1,1 @@
+"""What every other package shares: errors, array types, seeds and typed settings."""

@@ -1,0 +1,1 @@
+"""From files to arrays: reading, known layouts, synthetic stand-ins and preparation."""

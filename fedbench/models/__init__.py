@@ -1,0 +1,1 @@
+"""The detectors, and how one holder of data trains them."""

@@ -1,0 +1,71 @@
+"""What the training loops need from a model whose weights are one flat vector."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from fedbench.core.arrays import Array, Ints, Matrix, Vector
+from fedbench.core.settings import Count, NonNegative, Positive, Section
+
+
+class Train(Section):
+    """The study's `train` section: one holder's training between two rounds."""
+
+    epochs: Count = 5
+    batch_size: Count = 128
+    optimizer: Literal["adam", "sgd"] = "adam"
+    lr: Positive = 0.001
+    mu: NonNegative = 0.0
+    class_weight: Literal["balanced", "none"] = "balanced"
+    backend: Literal["fused", "torch"] = "fused"
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One holder's training rows, with the terms that its own labels add to the loss."""
+
+    x: Matrix
+    y: Ints
+    class_weights: Vector  # multiplies each row's loss, by its class
+    offsets: Vector  # added to the logits in training only, by class
+
+
+@dataclass
+class Moments:
+    """Adam's state, for a holder that keeps it from one call to the next."""
+
+    first: Vector
+    second: Vector
+    steps: int = 0
+
+    @classmethod
+    def like(cls, weights: Vector) -> "Moments":
+        return cls(np.zeros_like(weights), np.zeros_like(weights))
+
+
+class Trained(NamedTuple):
+    weights: Vector
+    loss: float  # the mean over rows in the last epoch, without L2 and the proximal term
+    steps: int
+
+
+class Learner(Protocol):
+    def initial(self, key: int) -> Vector: ...
+
+    def train(
+        self,
+        weights: Vector,
+        shard: Shard,
+        key: int,
+        correction: Vector | None = None,
+        moments: Moments | None = None,
+    ) -> Trained:
+        """Train from `weights`, which stay unchanged and anchor the proximal term.
+
+        `key` fixes every random draw. `correction` is added to each step's gradient. `moments` is
+        updated in place; without it the optimiser starts afresh.
+        """
+
+    def outputs(self, weights: Vector, x: Matrix) -> Array:
+        """The last layer's values for each row, without dropout."""
