@@ -1,0 +1,165 @@
+"""Formats whose values have types: DataFrames, Parquet, JSON lines and Excel workbooks."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fedbench.data.reading.cells import spell
+from fedbench.data.reading.sheet import (
+    HEAD_ROWS,
+    Batch,
+    Reading,
+    Row,
+    data_rows,
+    filled,
+    find_start,
+    to_cells,
+)
+
+BATCH_CELLS = 2_000_000
+
+
+def read_frame(frame: pd.DataFrame, reading: Reading) -> Iterator[Batch]:
+    reading.check_width(frame.shape[1])
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)  # a named index is data, as it is in Parquet
+    names = [".".join(filter(None, map(str, n))) if isinstance(n, tuple) else str(n) for n in frame.columns]
+    step = _batch_rows(len(names))
+    for start in range(0, len(frame), step):
+        yield Batch(names, [_from_series(series) for _, series in frame.iloc[start : start + step].items()])
+
+
+def _from_series(series: pd.Series) -> pa.Array:
+    try:
+        cells = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # objects of mixed types
+        return pa.array([_text(value) for value in series], pa.string())
+    if isinstance(cells.type, pa.ExtensionType):  # periods and intervals
+        return pa.array([_text(value) for value in series], pa.string())
+    return _simple(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells)
+
+
+def read_parquet(stream: IO[bytes], reading: Reading) -> Iterator[Batch]:
+    from pyarrow.parquet import ParquetFile
+
+    file = ParquetFile(stream, pre_buffer=False)
+    reading.check_width(file.metadata.num_columns)
+    reading.check_size(8 * file.metadata.num_rows * file.metadata.num_columns)
+    names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+    for batch in file.iter_batches(_batch_rows(len(names)), columns=names, use_threads=False):
+        table = pa.Table.from_batches([batch])
+        while any(pa.types.is_struct(field.type) for field in table.schema):
+            table = table.flatten()
+        yield Batch(table.column_names, [_simple(column.combine_chunks()) for column in table.columns])
+
+
+def _batch_rows(columns: int) -> int:
+    return BATCH_CELLS // max(columns, 1)
+
+
+def _simple(cells: pa.Array) -> pa.Array:
+    """Any Arrow array as numbers or strings."""
+    kind = cells.type
+    if pa.types.is_dictionary(kind):
+        return _simple(cells.dictionary_decode())
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
+        return cells
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
+        return cells.cast(pa.string())
+    if pa.types.is_decimal(kind):
+        return cells.cast(pa.string()).cast(pa.float64())  # the direct cast rounds differently from text
+    if pa.types.is_timestamp(kind):
+        return pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+(\D|$)", r"\1")
+    return pa.array([_text(value) for value in cells.to_pylist()], pa.string())
+
+
+def _text(value: Any) -> str:
+    """A Python value as a CSV file would hold it."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        return spell(float(value))
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, list | np.ndarray):
+        return " | ".join(map(_text, value))  # with commas or spaces, [80, 443] would pass for a number
+    return "" if value is None else str(value)
+
+
+def read_json_lines(blocks: Iterable[str], reading: Reading) -> Iterator[Batch]:
+    line = 0
+    names: dict[str, None] = {}
+    for block in blocks:
+        records = []
+        for text in block.removesuffix("\n").split("\n"):
+            line += 1
+            if text.strip():
+                records.append(_record(text, line, reading))
+        names |= {name: None for record in records for name in record}
+        reading.check_width(len(names))
+        step = _batch_rows(len(names))
+        for start in range(0, len(records), step):
+            some = records[start : start + step]
+            cells = [pa.array([record.get(name) for record in some], pa.string()) for name in names]
+            yield Batch(list(names), cells)
+
+
+def _record(text: str, line: int, reading: Reading) -> dict[str, str | None]:
+    try:
+        record = json.loads(text.lstrip("\ufeff"), parse_float=str, parse_int=str)
+        if isinstance(record, dict):
+            return dict(_flatten(record, ""))
+    except (ValueError, RecursionError):
+        pass
+    raise reading.error(
+        f"line {line} ({text.strip()[:60]!r}) is not a whole JSON object. "
+        "Put one complete object on each line (`jq -c '.[]'` does that to an array)."
+    )
+
+
+def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | None]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, _text(value) or None
+
+
+def read_workbook(stream: IO[bytes], reading: Reading) -> Iterator[Batch]:
+    rows = _only_table(stream, reading)
+    names, start = find_start(rows[:HEAD_ROWS], reading)
+    return data_rows([Batch(names, to_cells(rows[start:], len(names)))], reading, Counter())
+
+
+def _only_table(stream: IO[bytes], reading: Reading) -> list[Row]:
+    """The rows of the one visible sheet that holds a table."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(stream)
+        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        sheets = {name: book.get_sheet_by_name(name).to_python() for name in visible}
+    except CalamineError as error:
+        raise reading.error(
+            f"it is not a readable workbook ({error}). Save it again as xlsx or CSV, without a password."
+        ) from None
+    # Cover pages and notes have one cell on a row, and tables have several.
+    tables = [name for name, rows in sheets.items() if _is_table(rows)]
+    tables = tables or [name for name, rows in sheets.items() if rows]
+    if len(tables) > 1:
+        raise reading.error(
+            f"several sheets hold a table ({', '.join(tables)}). "
+            "Delete or hide the others, or save the one that you want as its own file."
+        )
+    reading.skipped(len(book.sheet_names) - 1, "sheet", " with no visible table")
+    return [[_text(cell) for cell in row] for name in tables for row in sheets[name]]
+
+
+def _is_table(rows: Sequence[Sequence[Any]]) -> bool:
+    return sum(filled([_text(cell) for cell in row]) > 1 for row in rows[:HEAD_ROWS]) > 1

@@ -1,0 +1,166 @@
+"""What every format is turned into, and the search for a header among rows typed by people."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from statistics import median_high
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fedbench.core.arrays import Floats, Ints
+from fedbench.core.errors import InputError
+from fedbench.data.reading.cells import fold, keys, parse
+
+MAX_COLUMNS = 10_000
+MAX_UNPACKED = 64 << 30  # bytes
+HEAD_ROWS = 200  # the header is looked for among these
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a file, as one array of strings or numbers for each name."""
+
+    names: Sequence[str]
+    cells: Sequence[pa.Array]
+    marks: str = "."  # the decimal marks that are usual in this kind of file
+    grouped: bool = False  # whether a comma inside a number is, failing other signs, for thousands
+
+    def __len__(self) -> int:
+        return len(self.cells[0]) if self.cells else 0
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One file being read: its name in messages, the options, and the notes for the user."""
+
+    name: str
+    header: bool
+    notes: list[str]
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.name}: {problem}")
+
+    def skipped(self, count: int, what: str, where: str = "") -> None:
+        if count:
+            self.notes.append(f"{self.name}: skipped {count:,} {what}{'s' * (count > 1)}{where}.")
+
+    def check_width(self, columns: int) -> None:
+        if columns > MAX_COLUMNS:
+            raise self.error(
+                f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+                "Keep one record on each row, and remove the columns that you do not need."
+            )
+
+    def check_size(self, size: int, limit: int = MAX_UNPACKED) -> None:
+        if size > limit:
+            raise self.error(
+                f"it unpacks to more than {limit / 2**30:.3g} GB, the limit for this file. "
+                "If it is sound, unpack or export it as CSV, and give that."
+            )
+
+
+def filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def extent(row: Row) -> int:
+    """The row's width without its trailing empty cells."""
+    return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
+
+
+def find_start(rows: Sequence[Row], reading: Reading) -> tuple[list[str], int]:
+    """The column names, and how many of the file's first rows come before the data."""
+    used = [place for place, row in enumerate(rows) if filled(row)]
+    if not used:
+        raise reading.error("it is empty. Give a file with a header and at least one row.")
+    reading.check_width(max(map(extent, rows)))
+    titles = _count_titles([rows[place] for place in used], reading.header)
+    first, *below = (rows[place] for place in used[titles:])
+    reading.skipped(titles, "title row", " above the table")
+    if not reading.header:
+        return [""] * len(first), used[titles]
+    if below and _is_data(first, below):
+        raise reading.error(
+            f"its first row ({', '.join(first[:4])[:60]}, ...) looks like data, not column names. "
+            "If it has no header, set data.header=false and give the label as a column number "
+            f"counted from 0, such as --label {extent(first) - 1}."
+        )
+    return list(first), used[titles] + 1
+
+
+def _count_titles(rows: Sequence[Row], header: bool) -> int:
+    usual = median_high(map(filled, rows))
+    least = max(usual // 2 + 1, 2) if header else 2
+    titles = next((place for place, row in enumerate(rows) if filled(row) >= least), 0) if usual > 1 else 0
+    # A title of several cells, such as "Exported by, Ann", gives way to a wider row of names.
+    for place in range(titles + 1, min(titles + 10, len(rows) - 1) if header else 0):
+        if extent(rows[place]) > max(map(extent, rows[:place])):
+            is_names = np.isnan(_numbers(rows[place])).all() and filled(rows[place]) >= usual - 1
+            return place if is_names and not np.isnan(_numbers(rows[place + 1])).all() else titles
+    return titles
+
+
+def _numbers(row: Row) -> Floats:
+    return parse(pa.array([cell.replace(",", "") for cell in row], pa.string()))[0]
+
+
+def _is_data(first: Row, below: Sequence[Row]) -> bool:
+    """Whether the first row has numbers, as data does, other than columns numbered 0, 1, 2."""
+    values = _numbers(first)
+    numbers = values[~np.isnan(values)].tolist()
+    if 2 * len(numbers) <= np.count_nonzero(~np.isnan(_numbers(below[0]))) or not numbers:
+        return False
+    words = [place for place in np.flatnonzero(np.isnan(values)).tolist() if first[place].strip()]
+    recurs = any(place < len(row) and row[place] == first[place] for place in words for row in below)
+    counts_up = all(a < b for a, b in pairwise(numbers)) and all(n.is_integer() for n in numbers)
+    return recurs or not counts_up or (len(numbers) == 1 and numbers != [0])
+
+
+def to_cells(rows: Sequence[Row], width: int) -> list[pa.Array]:
+    columns = zip(*rows, strict=True) if rows else [()] * width
+    return [pa.array([cell or None for cell in column], pa.string()) for column in columns]
+
+
+def data_rows(batches: Iterable[Batch], reading: Reading, skipped: Counter[str]) -> Iterator[Batch]:
+    """The batches without blank rows and repeated headers. At the end, notes what was skipped."""
+    for batch in batches:
+        blank = _rows_within(batch, [""])
+        headers = _repeated_headers(batch, blank, reading) if reading.header else []
+        skipped.update({"blank row": len(blank), "repeated header": len(headers)})
+        if len(blank) or headers:
+            keep = np.ones(len(batch), dtype=np.bool_)
+            keep[blank] = keep[headers] = False
+            batch = replace(batch, cells=[cells.filter(keep) for cells in batch.cells])
+        yield batch
+    for what, count in skipped.items():
+        reading.skipped(count, what)
+
+
+def _rows_within(batch: Batch, allowed: Sequence[str]) -> Ints:
+    """The rows whose every cell is among `allowed`. One column usually rules them all out."""
+    rows = np.arange(len(batch), dtype=np.int64)
+    wanted = keys(pa.array(allowed, pa.string()))
+    for cells in batch.cells:
+        if len(rows):
+            rows = rows[np.asarray(pc.is_in(keys(cells.take(rows)), wanted))]
+    return rows
+
+
+def _repeated_headers(batch: Batch, blank: Ints, reading: Reading) -> list[int]:
+    names = [fold(name) for name in batch.names]
+    headers = []
+    for place in np.setdiff1d(_rows_within(batch, batch.names), blank).tolist():
+        row = [fold(cells[place].as_py() or "") for cells in batch.cells]
+        if row == names:
+            headers.append(place)
+        elif sorted(row) == sorted(names):
+            raise reading.error(
+                f"a second header ({', '.join(row[:4])}, ...) has the columns in another order. "
+                "Save each table as its own file, and give their folder."
+            )
+    return headers
