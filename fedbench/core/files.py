@@ -1,0 +1,89 @@
+"""Writing files so that a failure leaves the earlier ones whole."""
+
+import json
+import math
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from filelock import FileLock
+
+from fedbench.core.errors import InputError
+
+FORMAT = 1  # of everything that fedbench stores
+MANIFEST = "study.json"
+STAGING, LOCK = ".staging", ".lock"
+OUTPUTS = ("runs", "results.csv", "rounds.csv", "timings.csv", "summary.json", MANIFEST)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid4().hex}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, values: Any) -> None:
+    text = json.dumps(_without_nan(values), indent=1, ensure_ascii=False, allow_nan=False)
+    path.write_text(text + "\n", encoding="utf-8")
+
+
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_nan(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """A file that fedbench wrote, in a format that this version knows."""
+    try:
+        values: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
+        newer = values["format"] > FORMAT
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"'{path}' is missing, damaged, or was not written by fedbench.") from None
+    if newer:
+        raise InputError(
+            f"'{path}' has format {values['format']}, from a newer fedbench. Upgrade to open it."
+        )
+    return values
+
+
+def check_ours(out: Path) -> None:
+    """Refuse to write among files that fedbench did not make."""
+    if not out.exists() or (out / STAGING).is_dir():
+        return
+    if out.is_dir() and (out / MANIFEST).exists():
+        read_json(out / MANIFEST)
+    elif not out.is_dir() or any(entry.name != LOCK for entry in out.iterdir()):
+        raise InputError(f"'{out}' exists and fedbench did not make it. Give --out a new or empty folder.")
+
+
+@contextmanager
+def staged(out: Path) -> Iterator[Path]:
+    """A folder to write in, whose entries replace the outputs in `out` once all are complete.
+
+    Anything else in `out` stays. A second command with the same `out` waits its turn.
+    """
+    check_ours(out)
+    out.mkdir(parents=True, exist_ok=True)
+    with FileLock(out / LOCK):
+        staging = out / STAGING
+        shutil.rmtree(staging, ignore_errors=True)
+        (staging / "new").mkdir(parents=True)
+        try:
+            yield staging / "new"
+            for name in OUTPUTS:
+                if (out / name).is_dir() or ((out / name).exists() and not (staging / "new" / name).exists()):
+                    (out / name).rename(staging / name)
+                if (staging / "new" / name).exists():
+                    (staging / "new" / name).replace(out / name)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)

@@ -1,0 +1,103 @@
+"""Which columns are no features: identifiers, free text, and other forms of the label."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from fedbench.core.arrays import Ints
+from fedbench.core.errors import InputError, suggest
+from fedbench.data.reading import fold
+
+# Matched against a name's words, joined by spaces: "SrcAddr" and "src_addr" are both "src addr".
+# Spaces are optional, since "SRCADDR" cannot be split and letter case must not matter.
+_SIDE = "(s|d|src|dst|source|dest|destination)"
+NAMES = {
+    "address": rf"(.* )?{_SIDE}?(ip|ipv4|ipv6|addr|address|mac)|id (orig|resp) h",
+    "port": rf"(.* )?({_SIDE}|ds)?port( ?number| no)?|id (orig|resp) p",
+    "time": r"ts|[sl]time|((frame|event|start|end|last|flow|log) ?)?(date ?)?(time|date)|(.* )?time ?stamp",
+    "row number": r"unnamed \d+|index|idx|no|row|(row|record|packet|pkt|frame|patient) ?(num|number|no)",
+    "identifier": r"id|p?pid|u?uid|guid|(flow|session|record|row|event|pk ?seq|patient|device|user) ?id",
+}
+VALUES = {
+    "address": r"(\d{1,3}\.){3}\d{1,3}([:/-].*)?|([0-9a-f]{2}[:-]){5}[0-9a-f]{2}|[0-9a-f:]*::[0-9a-f:]*"
+    r"|([0-9a-f]{1,4}:){7}[0-9a-f]{1,4}",
+    "time": r"(.*[ t])?\d{1,2}:\d\d(:\d\d)?([.,]\d+)?\D{0,6}([+-]\d\d:?\d\d)?"
+    r"|\d{1,4}[/-](\d\d?|[a-z]{3})[/-]\d{1,4}|\d\d?\.\d\d?\.\d{4}",
+}
+LABEL_WORDS = {"label", "labels", "class", "attack", "category", "cat", "subcategory", "target", "malicious"}
+
+
+def find_column(columns: Iterable[str], name: str, key: str) -> str:
+    """The column that the setting `key` means by `name`, whatever its case and spacing."""
+    known = {fold(column): column for column in columns}
+    if fold(name) not in known:
+        raise InputError(
+            f"{key} names the column '{name}', which the data lacks. {suggest(name, known.values())}"
+        )
+    return known[fold(name)]
+
+
+def words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def is_text(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def identifier_kind(column: pd.Series) -> str | None:
+    """What kind of identifier a column is, by its name or its values. Labels play no part."""
+    name = " ".join(words(str(column.name)))
+    for kind, pattern in NAMES.items():
+        if re.fullmatch(pattern, name):
+            return kind
+    return _kind_of_text(column) if is_text(column) else _kind_of_numbers(column, name)
+
+
+def _kind_of_text(column: pd.Series) -> str | None:
+    values = column.cat.categories
+    sample = [value.casefold() for value in values[:: max(1, len(values) // 200)] if value != "0"]
+    for kind, pattern in VALUES.items():
+        if sum(bool(re.fullmatch(pattern, value[:80])) for value in sample) > 0.8 * len(sample):
+            return kind
+    return "free text" if len(values) > max(30, 0.5 * column.count()) else None
+
+
+def _kind_of_numbers(column: pd.Series, name: str) -> str | None:
+    values = column.to_numpy()[:100_000]
+    values = values[np.isfinite(values)]
+    if len(values) < 20:
+        return None
+    if np.mean(np.diff(values) == 1) > 0.9:
+        return "row number"
+    # Seconds, milliseconds, microseconds or nanoseconds since 1970, within the years 2001 to 2036.
+    epoch = any(unit < values.min() and values.max() < 2.1 * unit for unit in (1e9, 1e12, 1e15, 1e18))
+    return "time" if epoch and re.search("time|date|seen|start|end|epoch|first|last", name) else None
+
+
+def restates(column: pd.Series, y: Ints, normal: int) -> bool:
+    """Whether a column is the label again: in other words, coarser (attack or not) or finer (subtypes)."""
+    named = bool(LABEL_WORDS.intersection(words(str(column.name))))
+    classes = int(y.max()) + 1
+    # A measurement may separate the classes honestly, so only a few distinct values count as a code.
+    most = min(1000, max(classes, len(y) // 10)) if named or is_text(column) else classes
+    if column.iloc[:5000].nunique(dropna=False) > most:
+        return False
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    if not 1 < len(values) <= most:
+        return False
+    table = np.bincount(codes * classes + y, minlength=len(values) * classes).reshape(-1, classes)
+    tables = [table]
+    if normal:
+        tables.append(np.column_stack([table[:, :normal].sum(1), table[:, normal:].sum(1)]))
+    if named:
+        tables.append(table.T)
+    return any(_errors_left(t) <= (0.02 if named else 0) for t in tables)
+
+
+def _errors_left(table: Ints) -> float:
+    """Errors in guessing a table's column from its row, as a share of those made without knowing it."""
+    blind = table.sum() - table.sum(0).max()
+    return float((table.sum() - table.max(1).sum()) / blind) if blind else 1.0

@@ -1,0 +1,151 @@
+"""A table made ready to split: labelled rows, candidate features, and a record of what went."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fedbench.core.arrays import Array, Ints
+from fedbench.core.errors import InputError
+from fedbench.data.columns import find_column, identifier_kind, restates
+from fedbench.data.labels import BINARY, Classes, number_classes
+from fedbench.data.layouts import Layout, recognise
+from fedbench.data.reading import Table, as_text, fold, read_table
+from fedbench.data.settings import Data
+from fedbench.data.sources import Source, locate
+
+LEAST_DISTINCT = 0.05  # below this share of distinct rows, repetition is the signal
+
+
+@dataclass
+class Card:
+    """What the results say about their data."""
+
+    name: str
+    digest: str
+    synthetic: bool
+    layout: str | None
+    label: str
+    rows_read: int
+    classes_before: dict[str, int] = field(default_factory=dict)
+    classes_after: dict[str, int] = field(default_factory=dict)
+    dropped: dict[str, str] = field(default_factory=dict)  # column to reason
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    frame: pd.DataFrame  # the candidate features; its index is each row's number in the input
+    # About each row, with the same index: `y`, the class to predict; `label`, the class as the input has
+    # it; and `twin`, a number shared by the rows that must stay on one side of the split.
+    meta: pd.DataFrame
+    classes: Classes
+    card: Card
+
+    def take(self, rows: Array) -> "Dataset":
+        return replace(self, frame=self.frame.iloc[rows], meta=self.meta.iloc[rows])
+
+
+def load_dataset(source: Source, settings: Data, scratch: Path) -> Dataset:
+    found = locate(source, settings.source, scratch)
+    table = read_table(found.table, header=settings.header, decimal=settings.decimal)
+    try:
+        dataset = label_table(table, settings, found.name, found.synthetic)
+        if settings.duplicates == "collapse":
+            dataset = collapse(dataset)
+    except InputError as error:
+        raise InputError(f"{found.table if isinstance(found.table, Path) else found.name}: {error}") from None
+    dataset.card.classes_after = count_labels(dataset)
+    return dataset
+
+
+def count_labels(dataset: Dataset) -> dict[str, int]:
+    return {name: int(count) for name, count in dataset.meta["label"].value_counts(sort=False).items()}
+
+
+def label_table(table: Table, settings: Data, name: str, synthetic: bool) -> Dataset:
+    frame, layout = table.frame, recognise(table.frame.columns)
+    label = _label_column(frame, settings, layout)
+    card = Card(name, table.digest, synthetic, layout.name if layout else None, label, len(frame))
+    card.notes += table.notes
+    if unlabelled := int(frame[label].isna().sum()):
+        card.notes.append(f"Left out {unlabelled:,} rows with no value in '{label}'.")
+        frame = frame[frame[label].notna()]
+    y, classes = number_classes(as_text(frame[label]), label, settings.normal)
+    card.classes_before = classes.counts(y)
+    card.dropped = _unusable(frame.drop(columns=label), y, classes, settings, layout)
+    features = frame.drop(columns=[label, *card.dropped])
+    if features.columns.empty:
+        gone = "; ".join(f"{column}: {why}" for column, why in card.dropped.items()) or "there are no others"
+        raise InputError(f"No column is left to learn from ({gone}). Name the ones to use in data.keep.")
+    meta = pd.DataFrame({"label": pd.Categorical.from_codes(y, classes.names)}, index=frame.index)
+    meta["y"], classes = _task(y, classes, settings, card)
+    meta["twin"] = np.arange(len(meta))
+    return Dataset(features, meta, classes, card)
+
+
+def _label_column(frame: pd.DataFrame, settings: Data, layout: Layout | None) -> str:
+    if settings.label is not None:
+        return find_column(frame.columns, settings.label, "--label")
+    if layout is None:
+        last = ", ".join(frame.columns[-8:])
+        raise InputError(
+            f"This is no known layout, so name its class column with --label. It ends in: {last}."
+        )
+    return find_column(frame.columns, layout.label, f"The layout of {layout.title}")
+
+
+def _task(y: Ints, classes: Classes, settings: Data, card: Card) -> tuple[Ints, Classes]:
+    if not classes.normal:
+        fix = f"Name it with --normal; the classes are {', '.join(classes.names[:20])}."
+        if settings.task == "binary":
+            raise InputError(f"A binary task needs the normal class. {fix}")
+        card.notes.append(f"No class is known to be normal, so false alarms and misses are empty. {fix}")
+    if settings.task == "binary" and len(classes) > 2:
+        return (y >= classes.normal).astype(np.int64), BINARY
+    return y, classes
+
+
+def _unusable(
+    frame: pd.DataFrame, y: Ints, classes: Classes, settings: Data, layout: Layout | None
+) -> dict[str, str]:
+    kept = {find_column(frame.columns, name, "data.keep") for name in settings.keep}
+    named = {find_column(frame.columns, name, "data.drop") for name in settings.drop}
+    label_forms = {fold(name) for name in (layout.label, *layout.restating)} if layout else set()
+
+    def reason(name: str) -> str | None:
+        if name in named:
+            return "named in data.drop"
+        if name in kept:
+            return None
+        kind = None if settings.identifiers == "keep" else identifier_kind(frame[name])
+        if kind and not (kind == "port" and settings.identifiers == "keep_ports"):
+            return kind
+        if fold(name) in label_forms or restates(frame[name], y, classes.normal):
+            return "restates the label"
+        return None
+
+    return {name: why for name in frame.columns if (why := reason(name))}
+
+
+def twins(frame: pd.DataFrame) -> Ints:
+    """A number for each row, shared by the rows with equal values."""
+    numbers: Ints = pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
+    return numbers
+
+
+def collapse(dataset: Dataset) -> Dataset:
+    """Keep the first of each set of equal rows, and tie together those that differ only in label."""
+    meta = dataset.meta.assign(twin=twins(dataset.frame))
+    first = ~meta.duplicated(["twin", "label"]).to_numpy()
+    distinct, rows = int(first.sum()), len(first)
+    if distinct < LEAST_DISTINCT * rows:
+        dataset.card.notes.append(
+            f"Only {distinct:,} of {rows:,} rows are distinct, so repetition is the signal: duplicates "
+            "are kept, and test rows have twins in training."
+        )
+        return dataset
+    if distinct < rows:
+        dataset.card.notes.append(f"Collapsed {rows - distinct:,} duplicate rows, leaving {distinct:,}.")
+    return replace(dataset, meta=meta).take(first)

@@ -1,0 +1,134 @@
+"""Raw columns to a matrix of features. It is fitted on training rows and saved with the model."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from fedbench.core.arrays import Floats, Matrix
+from fedbench.core.errors import InputError
+from fedbench.core.settings import Section
+from fedbench.data.columns import is_text
+from fedbench.data.reading import as_numbers, as_text, fold
+from fedbench.data.settings import Data
+
+MOST_CATEGORIES = 16
+LEAST_CATEGORY_SHARE = 0.001
+MISSING = ""  # the category of a missing value; the reader leaves no empty text
+LIMIT = 1e9  # a scaled value beyond this is an error in the data, and would overflow in training
+
+
+class Feature(Section):
+    name: str
+    column: str
+    # `one_of` and `none_of` are 1 or 0 by membership of `categories`; `ordinal` is the position in them.
+    kind: Literal["number", "log", "one_of", "none_of", "ordinal"]
+    categories: tuple[str, ...] = ()
+    fill: float = 0.0
+    shift: float = 0.0
+    scale: float = 1.0
+
+    def unscaled(self, column: pd.Series) -> Floats:
+        """The feature's values, with NaN for numbers that are missing or infinite."""
+        if self.kind in ("number", "log"):
+            values = as_numbers(column)
+            values = np.where(np.isfinite(values), values, np.nan)
+            return np.sign(values) * np.log1p(np.abs(values)) if self.kind == "log" else values
+        text = as_text(column)
+        position = {category: i for i, category in enumerate(self.categories)}
+        # A missing value has code -1, which picks the last entry.
+        found = np.array([position.get(fold(v), -1) for v in [*text.categories, MISSING]], np.float64)
+        if self.kind != "ordinal":
+            found = ((found >= 0) == (self.kind == "one_of")).astype(np.float64)
+        return found[text.codes]  # type: ignore[no-any-return]
+
+    def values(self, column: pd.Series) -> Floats:
+        filled = np.nan_to_num(self.unscaled(column), nan=self.fill)
+        return np.clip((filled - self.shift) / self.scale, -LIMIT, LIMIT)
+
+
+class Encoder(Section):
+    features: tuple[Feature, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(feature.column for feature in self.features))
+
+    def transform(self, frame: pd.DataFrame, rows: np.ndarray | slice = slice(None)) -> Matrix:
+        """One column at a time, so that no second copy of the table is ever held."""
+        present = {fold(name): name for name in frame.columns}
+        if missing := [name for name in self.columns if fold(name) not in present]:
+            raise InputError(f"The model needs columns that the data lacks: {', '.join(missing)}.")
+        x = np.empty((len(frame.index[rows]), len(self.features)), np.float32)
+        for name, group in groupby(enumerate(self.features), key=lambda item: item[1].column):
+            column = frame[present[fold(name)]].iloc[rows]
+            for i, feature in group:
+                x[:, i] = feature.values(column)
+        return x
+
+
+def fit_encoder(frame: pd.DataFrame, rows: np.ndarray, settings: Data) -> tuple[Encoder, dict[str, str]]:
+    """The encoder that the training `rows` give, and the reason for each column that it leaves out."""
+    features: list[Feature] = []
+    dropped = {}
+    # Sorted, so that the order of a file's columns changes no result. The correlation filter
+    # is defined by that order, so it keeps it.
+    for name in frame.columns if settings.max_correlation else sorted(frame.columns, key=fold):
+        column = frame[name].iloc[rows]
+        varying = [f for draft in _drafts(column, settings) if (f := _fitted(draft, column, settings))]
+        features += varying
+        if not varying:
+            dropped[name] = "constant in training rows"
+    if not features:
+        raise InputError("Every column is constant in the training rows, so there is nothing to learn from.")
+    encoder = Encoder(features=tuple(features))
+    if settings.max_correlation:
+        copies = _correlated(encoder.transform(frame, rows), encoder.names, settings.max_correlation)
+        encoder = Encoder(features=tuple(f for f in features if f.name not in copies))
+        dropped |= copies
+    return encoder, dropped
+
+
+def _drafts(column: pd.Series, settings: Data) -> Iterator[Feature]:
+    name = str(column.name)
+    if not is_text(column):
+        yield Feature(name=name, column=name, kind="log" if settings.log else "number")
+        return
+    counts = {
+        MISSING if pd.isna(v) else fold(v): n for v, n in column.value_counts(dropna=False).items() if n
+    }
+    if settings.encoding == "ordinal":
+        yield Feature(name=name, column=name, kind="ordinal", categories=tuple(sorted(counts)))
+        return
+    commonest = sorted(counts, key=lambda value: (-counts[value], value))[:MOST_CATEGORIES]
+    common = tuple(value for value in commonest if counts[value] >= LEAST_CATEGORY_SHARE * len(column))
+    for value in common:
+        yield Feature(name=f"{name}={value or '(missing)'}", column=name, kind="one_of", categories=(value,))
+    yield Feature(name=f"{name}=(other)", column=name, kind="none_of", categories=common)
+
+
+def _fitted(draft: Feature, column: pd.Series, settings: Data) -> Feature | None:
+    """The draft with its fill and scale, or None if it is constant."""
+    values = draft.unscaled(column)
+    known = values[~np.isnan(values)]
+    if not len(known) or known.min() == known.max():
+        return None
+    fill = float(np.median(known)) if draft.kind in ("number", "log") else 0.0
+    values = np.nan_to_num(values, nan=fill)
+    if settings.scaling == "min_max":
+        shift, scale = values.min(), np.ptp(values)
+    else:
+        shift, scale = values.mean(), values.std()
+    return draft.model_copy(update={"fill": fill, "shift": float(shift), "scale": float(scale)})
+
+
+def _correlated(x: Matrix, names: list[str], limit: float) -> dict[str, str]:
+    """The later feature of each pair with |r| above the limit."""
+    above = np.triu(np.abs(np.atleast_2d(np.corrcoef(x, rowvar=False))) > limit, k=1)
+    return {names[j]: f"correlated with {names[above[:, j].argmax()]}" for j in np.flatnonzero(above.any(0))}

@@ -1,0 +1,64 @@
+"""A label column as class numbers, with the normal classes first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fedbench.core.arrays import Ints
+from fedbench.core.errors import InputError, suggest
+from fedbench.data.reading import fold
+
+NORMAL_NAMES = ("normal", "benign", "benigntraffic", "benign traffic", "benign_final", "normal.", "0", "no",
+                "none", "legitimate", "legit", "clean", "natural", "non-attack", "no attack")  # fmt: skip
+MAX_CLASSES = 200
+
+
+@dataclass(frozen=True)
+class Classes:
+    names: tuple[str, ...]
+    normal: int  # how many of the first names are normal traffic; 0 where that is unknown
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def counts(self, y: Ints) -> dict[str, int]:
+        return dict(zip(self.names, np.bincount(y, minlength=len(self)).tolist(), strict=True))
+
+
+BINARY = Classes(("normal", "attack"), normal=1)
+
+
+def number_classes(labels: pd.Categorical, column: str, normal: Sequence[str]) -> tuple[Ints, Classes]:
+    """`normal` names the normal classes; without it they are found by their usual names."""
+    labels = labels.remove_unused_categories()
+    found = {fold(name): name for name in labels.categories}
+    if len(found) < 2:
+        raise InputError(
+            f"The label column '{column}' holds {'only ' + repr(*found.values()) if found else 'no values'}. "
+            "A detector needs at least two classes: check --label, or add files with the other classes."
+        )
+    if len(found) > MAX_CLASSES:
+        raise InputError(
+            f"The label column '{column}' has {len(found):,} different values, and the limit is "
+            f"{MAX_CLASSES} classes. Give --label the column that holds each row's class."
+        )
+    first = _normal_keys(found, column, normal)
+    names = [found[key] for key in sorted(found, key=lambda key: (key not in first, key))]
+    return labels.reorder_categories(names).codes.astype(np.int64), Classes(tuple(names), len(first))
+
+
+def _normal_keys(found: dict[str, str], column: str, normal: Sequence[str]) -> set[str]:
+    # The reader spells true and false as 1 and 0.
+    keys = {{"false": "0", "true": "1"}.get(fold(name), fold(name)): name for name in normal}
+    for key, name in keys.items():
+        if key not in found:
+            raise InputError(
+                f"The normal class '{name}' is not in the column '{column}'. {suggest(name, found.values())}"
+            )
+    if len(keys) == len(found):
+        raise InputError(
+            f"Every class of the column '{column}' is named as normal. Leave attacks out of --normal."
+        )
+    return set(keys) or set([key for key in NORMAL_NAMES if key in found][:1])

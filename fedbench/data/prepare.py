@@ -1,0 +1,73 @@
+"""One seed's view of a data set: split first, then encoded with what the training rows show."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fedbench.core.arrays import Ints, Matrix
+from fedbench.core.errors import InputError
+from fedbench.core.seeds import generator
+from fedbench.data.dataset import Card, Dataset
+from fedbench.data.encoding import Encoder, fit_encoder
+from fedbench.data.labels import Classes
+from fedbench.data.settings import Data
+from fedbench.data.split import PARTS, TEST, TRAIN, VALIDATION, stratified_split
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Training rows, then validation rows, then test rows, so that each part is a slice."""
+
+    x: Matrix
+    meta: pd.DataFrame  # the data set's, with each row's `part`
+    classes: Classes
+    encoder: Encoder
+    card: Card
+
+    @cached_property
+    def y(self) -> Ints:
+        return np.array(self.meta["y"], np.int64)
+
+    def rows(self, part: int) -> slice:
+        start, stop = np.searchsorted(self.meta["part"], [part, part + 1])
+        return slice(int(start), int(stop))
+
+    @cached_property
+    def train(self) -> slice:
+        return self.rows(TRAIN)
+
+    @cached_property
+    def validation(self) -> slice:
+        return self.rows(VALIDATION)
+
+    @cached_property
+    def test(self) -> slice:
+        return self.rows(TEST)
+
+
+def prepare(dataset: Dataset, settings: Data, seed: int) -> Prepared:
+    strata = dataset.meta["label"].cat.codes.to_numpy(np.int64)
+    part = stratified_split(strata, dataset.meta["twin"].to_numpy(), generator(seed, "split"))
+    if len(np.unique(part)) < len(PARTS):
+        raise InputError(
+            f"{dataset.card.name}: {len(part)} usable rows are too few to split into training, validation "
+            "and test rows. At least one class needs three."
+        )
+    order = np.argsort(part, kind="stable")
+    meta = dataset.meta.assign(part=part).iloc[order]
+    encoder, dropped = fit_encoder(dataset.frame, np.flatnonzero(part == TRAIN), settings)
+    card = dataset.card
+    card = replace(card, dropped=card.dropped | dropped, notes=[*card.notes, *_rare_classes(meta)])
+    return Prepared(encoder.transform(dataset.frame, order), meta, dataset.classes, encoder, card)
+
+
+def _rare_classes(meta: pd.DataFrame) -> list[str]:
+    counts = meta.groupby(["label", "part"], observed=False).size().unstack()
+    return [
+        f"The class '{name}' is too rare to split ({row.sum()} {'row' if row.sum() == 1 else 'rows'}): "
+        f"it has no {' or '.join(PARTS[part] for part in row.index[row == 0])} rows."
+        for name, row in counts.iterrows()
+        if (row == 0).any()
+    ]

@@ -1,0 +1,46 @@
+"""The study's `data` section."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import model_validator
+
+from fedbench.core.settings import Section, Several, Share
+
+# A protocol is a preset of the preparation keys. The keys' own defaults are `strict`.
+PROTOCOLS: dict[str, dict[str, Any]] = {
+    "strict": {},
+    "published": {
+        "identifiers": "keep_ports",
+        "duplicates": "keep",
+        "encoding": "ordinal",
+        "log": False,
+        "scaling": "min_max",
+        "max_correlation": 0.93,
+    },
+}
+
+
+class Data(Section):
+    source: str = "ton_iot_network"  # the data set to take from a root, or to stand in for
+    header: bool = True
+    decimal: Literal[".", ","] | None = None
+
+    label: str | None = None
+    normal: Several[str] = ()
+    task: Literal["multiclass", "binary"] = "multiclass"
+    drop: Several[str] = ()
+    keep: Several[str] = ()
+
+    protocol: Literal["strict", "published"] = "strict"
+    identifiers: Literal["drop", "keep_ports", "keep"] = "drop"
+    duplicates: Literal["collapse", "keep"] = "collapse"
+    encoding: Literal["one_hot", "ordinal"] = "one_hot"
+    log: bool = True
+    scaling: Literal["standard", "min_max"] = "standard"
+    max_correlation: Share | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_protocol(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {**PROTOCOLS.get(str(values.get("protocol")), {}), **values}

@@ -1,0 +1,46 @@
+"""What `--data` points to: a file, a folder of files, a root of data sets, a DataFrame, or nothing."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from fedbench.core.errors import InputError
+from fedbench.data.layouts import LAYOUTS, layout_named
+from fedbench.data.reading import table_files
+from fedbench.data.synthetic import is_stand_in, write_stand_in
+
+Source: TypeAlias = Path | pd.DataFrame | None
+
+
+@dataclass(frozen=True)
+class Located:
+    table: Path | pd.DataFrame
+    name: str
+    synthetic: bool = False
+
+
+def is_root(source: Source) -> bool:
+    if not isinstance(source, Path) or not source.is_dir():
+        return False
+    return any((source / name).is_dir() for name in LAYOUTS) and not table_files(source)
+
+
+def locate(source: Source, data_set: str, scratch: Path) -> Located:
+    """`data_set` is taken from a root, and its stand-in is written to `scratch` if there is no source."""
+    if isinstance(source, pd.DataFrame):
+        return Located(source, "dataframe")
+    if source is None:
+        source = write_stand_in(layout_named(data_set).name, scratch)
+    elif not source.exists():
+        raise InputError(f"There is no file or folder '{source}'. Check the path given as --data.")
+    elif is_root(source):
+        source = source / data_set
+        if not source.is_dir():
+            raise InputError(
+                f"The data root has no folder '{source}'. Put the data set there, "
+                "or choose another with data.source=NAME."
+            )
+    name = source.resolve().name
+    return Located(source, name if source.is_dir() else name.partition(".")[0] or name, is_stand_in(source))

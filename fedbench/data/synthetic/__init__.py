@@ -1,0 +1,35 @@
+"""Stand-ins for the known data sets, written in their layouts and read by the real reader.
+
+They show that the software runs. Their classes are arbitrary overlapping clouds, so their
+scores say nothing about the real data.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fedbench.core.seeds import generator
+from fedbench.data.synthetic import ton_iot
+
+MARKER = ".synthetic"
+Files = dict[str, pd.DataFrame]
+
+STAND_INS: dict[str, Callable[[np.random.Generator], Files]] = {
+    "ton_iot_network": ton_iot.network,
+}
+
+
+def write_stand_in(data_set: str, root: Path) -> Path:
+    folder = root / data_set
+    if not is_stand_in(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, frame in STAND_INS[data_set](generator(0, f"stand-in {data_set}")).items():
+            frame.to_csv(folder / name, index=False, lineterminator="\n")
+        (folder / MARKER).write_text("These rows are generated. fedbench marks every result from them.\n")
+    return folder
+
+
+def is_stand_in(path: Path) -> bool:
+    return ((path if path.is_dir() else path.parent) / MARKER).exists()

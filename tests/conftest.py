@@ -1,0 +1,51 @@
+import os
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+from tests.tables import flows
+
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+REAL_DATA = Path(os.environ.get("FEDBENCH_DATA") or Path(__file__).parents[2] / "shared" / "data").resolve()
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch):
+    """An empty working folder with a cache of its own."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("FEDBENCH_CACHE", "MLFLOW_TRACKING_URI", "DVC_ROOT"):
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path
+
+
+@pytest.fixture
+def csv(workspace):
+    flows().to_csv("flows.csv", index=False)
+    return "flows.csv"
+
+
+@pytest.fixture
+def cli(workspace, monkeypatch, capsys):
+    """Runs `fedbench ARGUMENTS` in this process."""
+    from fedbench.cli import main
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["fedbench", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=stop.value.code, out=out, err=err)
+
+    return call
+
+
+@pytest.fixture
+def real_data():
+    if not REAL_DATA.is_dir():
+        pytest.skip("the real data sets are absent: set FEDBENCH_DATA to their root")
+    return REAL_DATA

@@ -1,0 +1,48 @@
+"""Generated tables, and short ways into the engine."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import fedbench
+from fedbench.data.dataset import load_dataset
+from fedbench.data.prepare import prepare
+from fedbench.data.settings import Data
+
+QUICK = {"rounds": 3, "seeds": [0], "partition.clients": 4}
+
+
+def flows(counts=None, seed=0):
+    """Overlapping classes in two numbers, a category and noise, with the class in `attack`."""
+    counts = counts or {"normal": 400, "dos": 200, "scan": 100}
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.repeat(np.arange(len(counts)), list(counts.values())))
+    return pd.DataFrame(
+        {
+            "size": np.exp(rng.normal(4 + 1.5 * y)).round(3),
+            "rate": rng.normal(2.0 * (y % 2)).round(4),
+            "noise": rng.normal(size=len(y)).round(4),
+            "proto": np.where(rng.random(len(y)) < 0.2 + 0.25 * y, "udp", "tcp"),
+            "attack": np.array(list(counts))[y],
+        }
+    )
+
+
+def dataset(frame, **settings):
+    return load_dataset(frame, Data(**{"label": "attack", **settings}), Path())
+
+
+def prepared(frame=None, seed=0, **settings):
+    frame = flows() if frame is None else frame
+    return prepare(dataset(frame, **settings), Data(**settings), seed)
+
+
+def run(study="compare", overrides=None, **options):
+    """`fedbench.run`, small and in this process."""
+    defaults = {"data": flows(), "label": "attack", "jobs": 1, "out": "out"}
+    return fedbench.run(study, QUICK | (overrides or {}), **defaults | options)
+
+
+def predictions(results, variant, seed=0):
+    return pd.read_parquet(results.folder / "runs" / variant / str(seed) / "predictions.parquet")
