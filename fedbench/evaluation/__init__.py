@@ -1,0 +1,1 @@
+"""Metrics and decisions: functions of arrays."""

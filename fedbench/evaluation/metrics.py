@@ -1,0 +1,117 @@
+"""The metrics, as fractions. One that is undefined on its rows is NaN, which files write as empty."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fedbench.core.arrays import Array, Floats, Ints
+from fedbench.data.labels import Classes
+from fedbench.evaluation.tally import Tally, softmax, tally
+
+Metrics = dict[str, float]
+Scoped = dict[str, Metrics]  # scope to its metrics
+NAN = float("nan")
+
+
+class Scores(NamedTuple):
+    """What a model says about some rows."""
+
+    logits: Floats
+    p: Floats
+    predicted: Ints
+
+    @classmethod
+    def of(cls, logits: Array) -> Self:
+        p = softmax(logits)
+        return cls(logits, p, p.argmax(1))
+
+    def take(self, rows: Array | slice) -> "Scores":
+        return Scores(self.logits[rows], self.p[rows], self.predicted[rows])
+
+
+def ratio(part: Array | float, whole: Array | float) -> Floats:
+    out: Floats = np.full(np.shape(whole), NAN)
+    np.divide(part, whole, out=out, where=np.asarray(whole) > 0)
+    return out
+
+
+def by_class(confusion: Ints) -> dict[str, Floats]:
+    hits, rows, called = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
+    f1 = ratio(2 * hits, np.where(rows > 0, rows + called, 0))
+    return {
+        "precision": ratio(hits, called),
+        "recall": ratio(hits, rows),
+        "f1": f1,
+        "rows": rows.astype(float),
+    }
+
+
+def summarise(counts: Tally, classes: Classes) -> Metrics:
+    confusion, each = counts.confusion, by_class(counts.confusion)
+    rows, n = each["rows"], int(confusion.sum())
+    several = np.count_nonzero(rows) > 1
+    involved = np.count_nonzero(
+        rows + confusion.sum(0)
+    )  # scikit-learn averages over true and predicted classes
+    normal, attack = confusion[: classes.normal], confusion[classes.normal :]
+    values = {
+        "accuracy": ratio(confusion.trace(), n),
+        "balanced_accuracy": np.nanmean(each["recall"]) if several else NAN,
+        "macro_f1": np.nansum(each["f1"]) / involved if several else NAN,
+        "weighted_precision": ratio(np.nansum(each["precision"] * rows), n),
+        "weighted_recall": ratio(confusion.trace(), n),
+        "log_loss": ratio(counts.log_loss, n),
+        "brier": ratio(counts.squared_error / (2 if len(classes) == 2 else 1), n),
+        "ece": ratio(np.abs(counts.reliability[:, 1] - counts.reliability[:, 2]).sum(), n),
+        "false_alarm_rate": ratio(normal[:, classes.normal :].sum(), normal.sum()),
+        "miss_rate": ratio(attack[:, : classes.normal].sum(), attack.sum()) if classes.normal else NAN,
+        "rows": n,
+    }
+    if len(classes) == 2:
+        values |= {name: each[name][1] for name in ("precision", "recall", "f1")}
+        values |= dict(zip(("tn", "fp", "fn", "tp"), confusion.ravel(), strict=True))
+    return {name: float(value) for name, value in values.items()}
+
+
+def log_odds(logits: Floats, c: int) -> Floats:
+    """Class `c` against all the others."""
+    return logits[:, c] - np.logaddexp.reduce(np.delete(logits, c, axis=1), axis=1)  # type: ignore[no-any-return]
+
+
+def ranking(scores: Scores, c: int) -> Floats:
+    """Class `c`'s probability, but ordered by the logits where it is too near 0 or 1 to tell rows apart."""
+    order = scores.p[:, c].copy()
+    saturated = (order > 1 - 1e-6) | (order < 1e-300)
+    order[saturated] = log_odds(scores.logits[saturated], c)  # beyond 1 or below 0, so the order holds
+    return order
+
+
+def binary_auc(positive: Array, order: Floats) -> float:
+    """The Mann-Whitney statistic: how often a positive outranks a negative, ties counting half."""
+    negatives, positives = np.sort(order[~positive]), np.sort(order[positive])
+    wins = (
+        np.searchsorted(negatives, positives, "left").sum()
+        + np.searchsorted(negatives, positives, "right").sum()
+    )
+    return float(ratio(wins / 2, len(negatives) * len(positives)))
+
+
+def auc(y: Ints, scores: Scores) -> float:
+    """Macro one-vs-rest, over the classes that are present."""
+    present = np.unique(y)
+    if len(present) < 2:
+        return NAN
+    judged = present[1:] if scores.p.shape[1] == 2 else present
+    return float(np.mean([binary_auc(y == c, ranking(scores, c)) for c in judged]))
+
+
+def measure(y: Ints, scores: Scores, classes: Classes) -> Metrics:
+    return summarise(tally(y, scores.p, scores.predicted), classes) | {"auc": auc(y, scores)}
+
+
+def measure_classes(y: Ints, scores: Scores, classes: Classes) -> Scoped:
+    each = by_class(tally(y, scores.p, scores.predicted).confusion)
+    return {
+        f"class:{name}": {metric: float(values[c]) for metric, values in each.items()}
+        for c, name in enumerate(classes.names)
+    }

@@ -1,0 +1,60 @@
+"""One compiled pass over scored rows, from which every metric but AUC follows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fedbench.core.arrays import Array, Floats, Ints, compiled
+
+BINS = 10
+EDGES = np.linspace(0, 1, BINS + 1)
+EPSILON = float(np.finfo(np.float64).eps)  # scikit-learn's clip for log loss
+
+
+class Tally(NamedTuple):
+    confusion: Ints  # true class by predicted class
+    log_loss: float  # summed over rows, as is the next
+    squared_error: float
+    reliability: Floats  # for each confidence bin: rows, summed confidence, summed outcome
+
+
+@compiled()
+def softmax(logits: Array) -> Floats:
+    p: Floats = np.empty(logits.shape)
+    for i in range(len(logits)):
+        top, total = -np.inf, 0.0
+        for value in logits[i]:
+            top = max(top, value)
+        for c in range(p.shape[1]):
+            p[i, c] = np.exp(np.float64(logits[i, c]) - top)
+            total += p[i, c]
+        for c in range(p.shape[1]):
+            p[i, c] /= total
+    return p
+
+
+def tally(y: Ints, p: Floats, predicted: Ints) -> Tally:
+    return Tally(*_tally(y, p, predicted))
+
+
+@compiled()
+def _tally(y: Ints, p: Floats, predicted: Ints) -> tuple[Ints, float, float, Floats]:
+    classes = p.shape[1]
+    confusion = np.zeros((classes, classes), np.int64)
+    reliability = np.zeros((BINS, 3))
+    log_loss = squared_error = 0.0
+    for i in range(len(y)):
+        confusion[y[i], predicted[i]] += 1
+        log_loss -= np.log(min(max(p[i, y[i]], EPSILON), 1 - EPSILON))
+        top = 0
+        for c in range(classes):
+            squared_error += (p[i, c] - (c == y[i])) ** 2
+            top = c if p[i, c] > p[i, top] else top
+        judged = 1 if classes == 2 else top
+        slot = 0
+        for edge in EDGES[1:-1]:  # bins are closed on the right, as in scikit-learn's calibration curve
+            slot += p[i, judged] > edge
+        reliability[slot, 0] += 1
+        reliability[slot, 1] += p[i, judged]
+        reliability[slot, 2] += y[i] == judged
+    return confusion, log_loss, squared_error, reliability
