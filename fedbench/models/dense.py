@@ -1,0 +1,34 @@
+"""A trained dense network as plain arrays, scored with NumPy in float64."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fedbench.core.arrays import Floats, Ints, Matrix, Vector
+from fedbench.models.network import Network
+
+CHUNK = 8192  # rows at a time, which bounds the memory that activations take
+
+
+@dataclass(frozen=True)
+class Dense:
+    sizes: Ints
+    weights: Vector
+
+    def layers(self) -> list[tuple[Floats, Floats]]:
+        none = (0.0,) * (len(self.sizes) - 2)
+        network = Network(tuple(self.sizes.tolist()), dropout=none, l2=none)
+        return [(w.astype(np.float64), b.astype(np.float64)) for w, b in network.layers(self.weights)]
+
+    def outputs(self, x: Matrix) -> Floats:
+        *hidden, (last, bias) = self.layers()
+        out = np.empty((len(x), len(bias)))
+        for start in range(0, len(x), CHUNK):
+            values = x[start : start + CHUNK].astype(np.float64)
+            for w, b in hidden:
+                values = np.maximum(values @ w + b, 0)
+            out[start : start + CHUNK] = values @ last + bias
+        return out
+
+    def logits(self, x: Matrix) -> Floats:
+        return self.outputs(x)

@@ -1,0 +1,32 @@
+"""A trained predictor as one `.npz` file of plain arrays. Nothing is pickled."""
+
+import zipfile
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fedbench.models.dense import Dense
+from fedbench.models.kinds import Predictor
+from fedbench.models.trees import Forest, Trees
+
+# These names and the classes' fields are a stored format.
+TYPES: dict[str, Any] = {"dense": Dense, "trees": Trees, "forest": Forest}
+
+
+def save_predictor(predictor: Predictor, path: Path) -> None:
+    name = next(name for name, cls in TYPES.items() if type(predictor) is cls)
+    arrays = {"type": name} | {f.name: getattr(predictor, f.name) for f in fields(TYPES[name])}
+    # np.savez_compressed takes several times as long on a forest.
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for key, array in arrays.items():
+            with archive.open(f"{key}.npy", "w", force_zip64=True) as file:
+                np.lib.format.write_array(file, np.asarray(array), allow_pickle=False)
+
+
+def load_predictor(path: Path) -> Predictor:
+    with np.load(path) as archive:
+        arrays = dict(archive)
+    predictor: Predictor = TYPES[str(arrays.pop("type"))](**arrays)
+    return predictor
