@@ -1,0 +1,56 @@
+"""Training without federation: on all rows in one place, or on each client's own."""
+
+from collections.abc import Iterator
+
+from fedbench.core.arrays import Ints, Vector
+from fedbench.core.seeds import key, random_state
+from fedbench.data.prepare import Prepared
+from fedbench.federation.monitor import Monitor, check_finite
+from fedbench.federation.plan import Plan, Training
+from fedbench.federation.shards import shard_of
+from fedbench.models.kinds import MODELS, Fitted, Iterative, Predictor
+from fedbench.models.learner import Learner, Moments, Shard
+from fedbench.partition import Partition
+
+
+def train_central(data: Prepared, plan: Plan, seed: int, patience: int | None) -> Training:
+    model = MODELS.build(plan.model)
+    if not isinstance(model, Iterative):
+        return Training([_fit(data, data.train, plan, seed, 0)])
+    shape = data.x.shape[1], len(data.classes)
+    learner = model.learner(*shape, plan.train)
+    monitor = Monitor(data, model, learner)
+    lowest, kept = float("inf"), 0
+    for round, weights, loss in _passes(learner, shard_of(data, data.train, plan.train), plan, seed, 0):
+        validation = monitor.record(round, weights, {"loss": loss})["log_loss"]
+        if patience is None or not kept or validation < lowest:
+            lowest, kept, final = validation, round, weights
+        elif round - kept >= patience:
+            break
+    return Training([model.predictor(*shape, final)], monitor.history)
+
+
+def train_local(data: Prepared, partition: Partition, plan: Plan, seed: int) -> Training:
+    return Training([_fit(data, rows, plan, seed, k) for k, rows in enumerate(partition.members(data.train))])
+
+
+def _fit(data: Prepared, rows: Ints | slice, plan: Plan, seed: int, holder: int) -> Predictor:
+    model = MODELS.build(plan.model)
+    shard, shape = shard_of(data, rows, plan.train), (data.x.shape[1], len(data.classes))
+    if isinstance(model, Fitted):
+        return model.fit(shard.x, shard.y, len(data.classes), random_state(seed, "fit", holder))
+    assert isinstance(model, Iterative)
+    for round, weights, _ in _passes(model.learner(*shape, plan.train), shard, plan, seed, holder):
+        check_finite(weights, round)
+    return model.predictor(*shape, weights)
+
+
+def _passes(
+    learner: Learner, shard: Shard, plan: Plan, seed: int, holder: int
+) -> Iterator[tuple[int, Vector, float]]:
+    """As many epochs as a federated client gets in all its rounds, with one optimiser throughout."""
+    weights = learner.initial(key(seed, "initial"))
+    moments = Moments.like(weights)
+    for round in range(1, plan.rounds + 1):
+        weights, loss, _ = learner.train(weights, shard, key(seed, "train", round, holder), moments=moments)
+        yield round, weights, loss

@@ -1,0 +1,66 @@
+"""How a server turns clients' updates into the next weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fedbench.core.arrays import Vector
+from fedbench.core.kinds import Registry
+from fedbench.core.settings import Count
+
+
+@dataclass(frozen=True)
+class Update:
+    """What the server receives from one client's training."""
+
+    client: int
+    round: int  # the round in which it arrives, from 1
+    rows: int
+    steps: int
+    loss: float
+    staleness: int  # server updates since the client's download
+    weights: Vector
+    delta: Vector  # `weights` minus the weights that the client downloaded
+
+
+class Strategy:
+    """A subclass needs only `aggregate`. It is built afresh for each run, and may keep state."""
+
+    def aggregate(self, weights: Vector, updates: Sequence[Update]) -> Vector:
+        raise NotImplementedError
+
+
+def mean_delta(updates: Sequence[Update]) -> Vector:
+    """The clients' changes, weighted by their rows."""
+    rows = np.array([update.rows for update in updates])
+    mean: Vector = (rows / rows.sum()).astype(np.float32) @ np.stack([update.delta for update in updates])
+    return mean
+
+
+@dataclass
+class FedAvg(Strategy):
+    """The clients' weights, averaged by rows (McMahan et al., 2017). With `train.mu` it is FedProx."""
+
+    def aggregate(self, weights: Vector, updates: Sequence[Update]) -> Vector:
+        return weights + mean_delta(updates)
+
+
+@dataclass
+class Central:
+    """No federation: one holder has every row.
+
+    With `patience`, it stops after that many rounds without a lower validation loss, and keeps the lowest.
+    """
+
+    patience: Count | None = None
+
+
+@dataclass
+class Local:
+    """No federation: each client trains alone."""
+
+
+STRATEGIES = Registry[Strategy | Central | Local](
+    "strategy", {"central": Central, "local": Local, "fedavg": FedAvg}
+)

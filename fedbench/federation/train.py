@@ -1,0 +1,34 @@
+"""The one call that a worker makes: arrays and settings in, a training out."""
+
+import time
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from fedbench.data.prepare import Prepared
+from fedbench.federation.alone import train_central, train_local
+from fedbench.federation.plan import Plan, Training
+from fedbench.federation.rounds import train_rounds
+from fedbench.federation.strategies import STRATEGIES, Central, Local
+from fedbench.partition import Partition
+
+
+def train(data: Prepared, partition: Partition, plan: Plan, seed: int) -> Training:
+    # One thread, so that runs go in parallel as processes and sums keep their order. Overflow is
+    # reported as divergence, not warned about.
+    with threadpool_limits(1), np.errstate(over="ignore", invalid="ignore"):
+        wall, cpu = time.perf_counter(), time.process_time()
+        training = _train(data, partition, plan, seed)
+        training.timings["train_seconds"] = time.perf_counter() - wall
+        training.timings["train_cpu_seconds"] = time.process_time() - cpu
+    return training
+
+
+def _train(data: Prepared, partition: Partition, plan: Plan, seed: int) -> Training:
+    match STRATEGIES.build(plan.strategy):
+        case Central(patience):
+            return train_central(data, plan, seed, patience)
+        case Local():
+            return train_local(data, partition, plan, seed)
+        case strategy:
+            return train_rounds(data, partition, plan, seed, strategy)
