@@ -1,1 +1,29 @@
 """Federated against central intrusion detection, on your data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fedbench.federation.strategies import Strategy, Update
+    from fedbench.partition import Partitioner
+    from fedbench.report.results import Results
+    from fedbench.runs.execute import run
+    from fedbench.runs.study import Study
+
+__all__ = ["Partitioner", "Results", "Strategy", "Study", "Update", "run"]
+
+# Imported on first use, so that `fedbench --help` loads no numerical library.
+_HOMES = {
+    "Partitioner": "partition",
+    "Results": "report.results",
+    "Strategy": "federation.strategies",
+    "Study": "runs.study",
+    "Update": "federation.strategies",
+    "run": "runs.execute",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fedbench' has no attribute '{name}'")
+    return getattr(import_module(f"fedbench.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Studies: their format, their expansion into runs, and the runs' execution and outputs."""

@@ -1,0 +1,74 @@
+"""Finished trainings on disk, under a hash of everything that decided them."""
+
+import json
+import os
+import pickle
+from functools import cache
+from hashlib import sha256
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+import pyarrow as pa
+
+from fedbench.core.files import write_atomically
+from fedbench.federation.plan import Training
+from fedbench.runs.expand import Run
+
+PACKAGE = Path(__file__).parent.parent
+# Preparation and partitioning are not listed, since the key holds the arrays that they produce.
+TRAINING_CODE = (
+    "core/*.py",
+    "models/**/*.py",
+    "federation/*.py",
+    "evaluation/tally.py",
+    "evaluation/metrics.py",
+)
+LIBRARIES = ("fedbench-ids", "numpy", "numba", "scipy", "scikit-learn", "lightgbm", "torch")
+
+
+@cache
+def versions() -> dict[str, str]:
+    found = {}
+    for name in LIBRARIES:
+        try:
+            found[name] = version(name)
+        except PackageNotFoundError:
+            continue
+    return found
+
+
+@cache
+def code_digest() -> str:
+    files = sorted(path for pattern in TRAINING_CODE for path in PACKAGE.glob(pattern))
+    return sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def training_key(run: Run) -> str:
+    parts = [run.settings.used(), run.seed, run.shared.digest, versions(), code_digest()]
+    digest = sha256(json.dumps(parts, sort_keys=True).encode())
+    if not run.settings.pooled:
+        digest.update(run.partition.client.data)
+        digest.update(repr(run.partition.names).encode())
+    return digest.hexdigest()
+
+
+class Cache:
+    """An entry is a checksum, then a compressed pickle. One that is damaged counts as absent."""
+
+    def __init__(self) -> None:
+        self.folder = Path(os.environ.get("FEDBENCH_CACHE") or ".fedbench/cache")
+
+    def get(self, key: str) -> Training | None:
+        try:
+            entry = (self.folder / key).read_bytes()
+        except OSError:
+            return None
+        if sha256(entry[32:]).digest() != entry[:32]:
+            return None
+        with pa.input_stream(pa.py_buffer(entry)[32:], compression="zstd") as stream:
+            training: Training = pickle.loads(stream.read())
+        return training
+
+    def put(self, key: str, training: Training) -> None:
+        body = pa.compress(pickle.dumps(training), "zstd", asbytes=True)
+        write_atomically(self.folder / key, sha256(body).digest() + body)

@@ -1,0 +1,93 @@
+"""One variant's settings, and how layers of keys combine into them."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fedbench.core.errors import InputError, suggest
+from fedbench.core.kinds import Kind, Registry
+from fedbench.core.settings import Section, checked
+from fedbench.data.settings import Data
+from fedbench.federation.plan import Plan
+from fedbench.federation.strategies import STRATEGIES
+from fedbench.models.kinds import MODELS
+from fedbench.models.learner import Train
+from fedbench.partition import PARTITIONERS
+
+Layer = dict[str, Any]
+
+KINDS: dict[str, Registry[Any]] = {"partition": PARTITIONERS, "model": MODELS, "strategy": STRATEGIES}
+SECTIONS: dict[str, type[Section]] = {"data": Data, "train": Train}
+DEFAULTS: Layer = {
+    "partition": {"kind": "dirichlet"},
+    "model": {"kind": "mlp"},
+    "strategy": {"kind": "fedavg"},
+}
+
+
+class Settings(Plan):
+    data: Data
+    partition: Kind
+
+
+def merge(base: Mapping[str, Any], layer: Mapping[str, Any]) -> Layer:
+    merged = dict(base)
+    for key, value in layer.items():
+        nested = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = merge(merged[key], value) if nested else value
+    return merged
+
+
+def apply(base: Layer, layer: Layer) -> Layer:
+    """`merge`, except that a new kind keeps only the keys that it also has."""
+    kept = dict(base)
+    for name, registry in KINDS.items():
+        old, new = base.get(name), layer.get(name)
+        if (
+            isinstance(old, dict)
+            and isinstance(new, dict)
+            and new.get("kind", old.get("kind")) != old.get("kind")
+        ):
+            kept[name] = {key: old[key] for key in registry.keys(new["kind"]) if key in old}
+    return merge(kept, layer)
+
+
+def resolve(values: Layer) -> Settings:
+    values = dict(values)
+    for name, section in SECTIONS.items():
+        values[name] = checked(section, values.get(name, {}), name)
+    for name, registry in KINDS.items():
+        if not isinstance(values[name], dict):
+            raise InputError(f"{name} must hold keys and values. Did you mean {name}.kind={values[name]}?")
+        values[name] = registry.complete(values[name])
+    settings = checked(Settings, values, "")
+    if not settings.in_rounds:  # there are no shared weights to stay near
+        settings = settings.model_copy(update={"train": settings.train.model_copy(update={"mu": 0.0})})
+    settings.check()
+    return settings
+
+
+def check_top_keys(values: Layer, also: tuple[str, ...] = ()) -> None:
+    """Refuse a key that is no section, pointing to `train.lr` for `lr`."""
+    known = [*Settings.model_fields, *also]
+    inner = [f"{name}.{key}" for name, section in SECTIONS.items() for key in section.model_fields]
+    inner += [f"{name}.{key}" for name, r in KINDS.items() for kind in r.classes for key in r.keys(kind)]
+    for key in values:
+        if key not in known:
+            homes = [path for path in inner if path.endswith(f".{key}")]
+            raise InputError(
+                f"Unknown key '{key}'. {suggest(homes[0], homes) if homes else suggest(str(key), known)}"
+            )
+
+
+def nest(path: str, value: Any) -> Layer:
+    head, _, rest = path.partition(".")
+    return {head: nest(rest, value) if rest else value}
+
+
+def leaves(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value with its dotted path."""
+    for key, value in values.items():
+        if isinstance(value, Mapping) and value:
+            yield from leaves(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

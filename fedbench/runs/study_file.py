@@ -1,0 +1,76 @@
+"""Study files and `key=value` arguments as plain layers of keys."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from fedbench.core.errors import InputError, suggest
+from fedbench.runs.settings import Layer, apply, merge, nest
+
+BUILT_IN = Path(__file__).parent.parent / "studies"
+
+
+def parse_yaml(text: str | bytes, where: str) -> Any:
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}" if mark and isinstance(text, bytes) else ""
+        raise InputError(
+            f"{where}{line} is not valid YAML: {getattr(error, 'problem', None) or error}."
+        ) from None
+
+
+def find_study(name: str | Path, folder: Path = Path()) -> Path:
+    """A built-in study by name, or a file relative to `folder`."""
+    built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.yaml"))}
+    if isinstance(name, str) and name in built_in:
+        return built_in[name]
+    if (folder / name).is_file():
+        return folder / name
+    raise InputError(f"'{name}' is neither a study file nor a built-in study. {suggest(str(name), built_in)}")
+
+
+def read_study(path: Path, extending: tuple[Path, ...] = ()) -> Layer:
+    if path.resolve() in extending:
+        raise InputError(f"{path} extends itself. Remove the `extends` line that closes the loop.")
+    values = parse_yaml(path.read_bytes(), str(path))
+    if not isinstance(values, dict):
+        raise InputError(f"{path} must hold keys and values, such as `rounds: 20`.")
+    return inherit({"name": path.stem, **values}, path.parent, (*extending, path.resolve()))
+
+
+def inherit(values: Layer, folder: Path, extending: tuple[Path, ...] = ()) -> Layer:
+    """`values` on top of the study that it extends."""
+    values = dict(values)
+    values["variants"] = variants = variants_of(values)
+    if "extends" not in values:
+        return values
+    parent = read_study(find_study(str(values.pop("extends")), folder), extending)
+    changed = {name: apply(parent["variants"].get(name, {}), layer) for name, layer in variants.items()}
+    return apply(parent, values) | {"variants": parent["variants"] | changed}
+
+
+def variants_of(values: Layer) -> dict[str, Layer]:
+    variants = values.get("variants") or {}
+    if not isinstance(variants, dict) or not all(isinstance(v, dict | None) for v in variants.values()):
+        raise InputError("variants must give each name its settings, such as `fast: {rounds: 10}`.")
+    return {str(name): layer or {} for name, layer in variants.items()}
+
+
+def read_overrides(overrides: Iterable[str] | Mapping[str, Any]) -> Layer:
+    pairs = overrides.items() if isinstance(overrides, Mapping) else map(_pair, overrides)
+    layer: Layer = {}
+    for path, value in pairs:
+        layer = merge(layer, nest(path, value))
+    return layer
+
+
+def _pair(text: str) -> tuple[str, Any]:
+    path, equals, value = text.partition("=")
+    if not equals or not path.strip():
+        raise InputError(f"'{text}' is not of the form key=value, such as rounds=20.")
+    return path.strip(), parse_yaml(value, f"The value of '{text}'")

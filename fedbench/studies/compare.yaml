@@ -1,0 +1,15 @@
+name: compare
+title: Federated against central training
+partition: {kind: dirichlet, clients: 10, alpha: 0.1}
+variants:
+  majority: {model: {kind: majority}, strategy: {kind: central}}
+  rf: {model: {kind: random_forest}, strategy: {kind: central}}
+  lightgbm: {model: {kind: lightgbm}, strategy: {kind: central}}
+  dnn:
+    model: {kind: mlp, hidden: [256, 128, 64], dropout: [0.25, 0.25, 0.25], l2: [0, 0, 0]}
+    train: {epochs: 1, batch_size: 512}
+    strategy: {kind: central, patience: 10}
+  fedavg_iid: {partition: {kind: iid}, train: {mu: 0}, strategy: {kind: fedavg}}
+  fedavg_skewed: {partition: {kind: dirichlet}, train: {mu: 0}, strategy: {kind: fedavg}}
+  fedprox_skewed: {partition: {kind: dirichlet}, train: {mu: 0.01}, strategy: {kind: fedavg}}
+  local_skewed: {partition: {kind: dirichlet}, strategy: {kind: local}}
