@@ -88,7 +88,7 @@ def find_start(rows: Sequence[Row], reading: Reading) -> tuple[list[str], int]:
         raise reading.error(
             f"its first row ({', '.join(first[:4])[:60]}, ...) looks like data, not column names. "
             "If it has no header, set data.header=false and give the label as a column number "
-            f"counted from 0, such as --label {extent(first) - 1}."
+            f"counted from 0, such as --label {extent(first) - 1}. Otherwise, give its columns names."
         )
     return list(first), used[titles] + 1
 
@@ -117,8 +117,10 @@ def _is_data(first: Row, below: Sequence[Row]) -> bool:
         return False
     words = [place for place in np.flatnonzero(np.isnan(values)).tolist() if first[place].strip()]
     recurs = any(place < len(row) and row[place] == first[place] for place in words for row in below)
-    counts_up = all(a < b for a, b in pairwise(numbers)) and all(n.is_integer() for n in numbers)
-    return recurs or not counts_up or (len(numbers) == 1 and numbers != [0])
+    steps = {b - a for a, b in pairwise(numbers)}
+    ascending = min(steps, default=0) > 0 and all(number.is_integer() for number in numbers)
+    numbered = numbers == [0] or (ascending and (steps == {1} or len(words) == 1))
+    return recurs or not numbered
 
 
 def to_cells(rows: Sequence[Row], width: int) -> list[pa.Array]:
