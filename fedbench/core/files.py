@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +17,21 @@ from fedbench.core.errors import InputError
 FORMAT = 1  # of everything that fedbench stores
 MANIFEST = "study.json"
 STAGING, LOCK = ".staging", ".lock"
-OUTPUTS = ("runs", "results.csv", "rounds.csv", "timings.csv", "summary.json", MANIFEST)
+TABLES = ("results", "rounds", "timings", "claims")
+OUTPUTS = (
+    "runs",
+    *(f"{name}.csv" for name in TABLES),
+    "summary.json",
+    "tables",
+    "figures",
+    "report.html",
+    MANIFEST,
+)
+
+
+def project_root() -> Path:
+    """Where the cache and the tracking store live. In a DVC experiment, that is the real checkout."""
+    return Path(os.environ.get("DVC_ROOT") or ".").resolve()
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -15,6 +15,11 @@ def generator(seed: int, purpose: str, *counters: int) -> np.random.Generator:
     return np.random.default_rng(key(seed, purpose, *counters))
 
 
+def uniform(seed: int, purpose: str, *counters: int) -> float:
+    """One draw from (0, 1), without the cost of a generator."""
+    return ((key(seed, purpose, *counters) >> 11) + 0.5) / 2**52
+
+
 def random_state(seed: int, purpose: str, *counters: int) -> int:
     """A key for libraries that take at most 31 bits."""
     return key(seed, purpose, *counters) % 2**31

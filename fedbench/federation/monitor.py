@@ -5,9 +5,9 @@ import numpy as np
 from fedbench.core.arrays import Vector
 from fedbench.core.errors import DivergedError
 from fedbench.data.prepare import Prepared
+from fedbench.evaluation.curves import Record
 from fedbench.evaluation.metrics import Metrics, Scores, summarise
 from fedbench.evaluation.tally import tally
-from fedbench.federation.plan import Record
 from fedbench.models.kinds import Iterative
 from fedbench.models.learner import Learner
 

@@ -6,12 +6,12 @@ from typing import Any
 from fedbench.core.errors import InputError
 from fedbench.core.kinds import Kind
 from fedbench.core.settings import Count, Section
+from fedbench.evaluation.curves import Record
 from fedbench.evaluation.metrics import Scoped
+from fedbench.federation.clock import Clock
 from fedbench.federation.strategies import STRATEGIES, Central, Strategy
 from fedbench.models.kinds import MODELS, Iterative, Predictor
 from fedbench.models.learner import Train
-
-Record = tuple[int, str, str, str, float]  # round, part, scope, metric, value
 
 
 class Plan(Section):
@@ -19,6 +19,8 @@ class Plan(Section):
     train: Train
     strategy: Kind
     rounds: Count = 100
+    clock: Clock
+    compression: Kind
 
     @property
     def in_rounds(self) -> bool:

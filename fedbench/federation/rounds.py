@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from fedbench.core.seeds import key
 from fedbench.data.prepare import Prepared
+from fedbench.evaluation.metrics import Metrics, Scoped
+from fedbench.federation.loop import Federation
 from fedbench.federation.monitor import Monitor
 from fedbench.federation.plan import Plan, Training
 from fedbench.federation.shards import shard_of
-from fedbench.federation.strategies import Strategy, Update
+from fedbench.federation.strategies import Strategy
 from fedbench.models.kinds import MODELS, Iterative
 from fedbench.partition import Partition
 
@@ -18,16 +19,30 @@ def train_rounds(data: Prepared, partition: Partition, plan: Plan, seed: int, st
     shape = data.x.shape[1], len(data.classes)
     learner = model.learner(*shape, plan.train)
     shards = [shard_of(data, rows, plan.train) for rows in partition.members(data.train)]
+    federation = Federation(learner, shards, strategy, plan, seed)
     monitor = Monitor(data, model, learner)
-    weights = learner.initial(key(seed, "initial"))
     for round in range(1, plan.rounds + 1):
-        updates = []
-        for k, shard in enumerate(shards):
-            trained, loss, steps = learner.train(weights, shard, key(seed, "train", round, k))
-            updates.append(Update(k, round, len(shard.y), steps, loss, 0, trained, trained - weights))
-        weights = strategy.aggregate(weights, updates)
+        updates = federation.run_round(round)
         loss = float(np.average([u.loss for u in updates], weights=[u.rows for u in updates]))
-        monitor.record(round, weights, {"loss": loss})
-    sent = float(weights.nbytes * len(shards) * plan.rounds)
-    totals = {"all": {"bytes_up": sent, "bytes_down": sent}}
-    return Training([model.predictor(*shape, weights)], monitor.history, totals)
+        monitor.record(round, federation.weights, {"loss": loss, **_spent(federation)})
+    predictor = model.predictor(*shape, federation.weights)
+    return Training([predictor], monitor.history, _totals(federation, partition.names))
+
+
+def _spent(federation: Federation) -> Metrics:
+    return {
+        "time": federation.now,
+        "bytes_up": float(federation.bytes_up.sum()),
+        "bytes_down": float(federation.bytes_down.sum()),
+    }
+
+
+def _totals(federation: Federation, clients: tuple[str, ...]) -> Scoped:
+    totals = {"all": _spent(federation)}
+    for k, name in enumerate(clients):
+        totals[f"client:{name}"] = {
+            "bytes_up": float(federation.bytes_up[k]),
+            "bytes_down": float(federation.bytes_down[k]),
+            "arrival_share": float(federation.arrivals[k] / federation.arrivals.sum()),
+        }
+    return totals

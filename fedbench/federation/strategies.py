@@ -7,7 +7,7 @@ import numpy as np
 
 from fedbench.core.arrays import Vector
 from fedbench.core.kinds import Registry
-from fedbench.core.settings import Count
+from fedbench.core.settings import Count, Share
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,10 @@ class Update:
 
 class Strategy:
     """A subclass needs only `aggregate`. It is built afresh for each run, and may keep state."""
+
+    # How many updates the server gathers before it aggregates, while the other clients go on
+    # training. None waits for every client, which makes rounds synchronous.
+    waits_for: int | None = None
 
     def aggregate(self, weights: Vector, updates: Sequence[Update]) -> Vector:
         raise NotImplementedError
@@ -47,6 +51,19 @@ class FedAvg(Strategy):
 
 
 @dataclass
+class FedAsync(Strategy):
+    """Mix in each update on arrival, discounted by its staleness (Xie et al., 2019)."""
+
+    mixing: Share = 1.0
+    waits_for = 1
+
+    def aggregate(self, weights: Vector, updates: Sequence[Update]) -> Vector:
+        (update,) = updates
+        share = self.mixing / (1 + update.staleness)
+        return (1 - share) * weights + share * update.weights
+
+
+@dataclass
 class Central:
     """No federation: one holder has every row.
 
@@ -62,5 +79,5 @@ class Local:
 
 
 STRATEGIES = Registry[Strategy | Central | Local](
-    "strategy", {"central": Central, "local": Local, "fedavg": FedAvg}
+    "strategy", {"central": Central, "local": Local, "fedavg": FedAvg, "fedasync": FedAsync}
 )

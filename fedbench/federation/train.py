@@ -5,11 +5,13 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from fedbench.core.arrays import Matrix
 from fedbench.data.prepare import Prepared
 from fedbench.federation.alone import train_central, train_local
 from fedbench.federation.plan import Plan, Training
 from fedbench.federation.rounds import train_rounds
 from fedbench.federation.strategies import STRATEGIES, Central, Local
+from fedbench.models.kinds import Predictor
 from fedbench.partition import Partition
 
 
@@ -21,7 +23,17 @@ def train(data: Prepared, partition: Partition, plan: Plan, seed: int) -> Traini
         training = _train(data, partition, plan, seed)
         training.timings["train_seconds"] = time.perf_counter() - wall
         training.timings["train_cpu_seconds"] = time.process_time() - cpu
+        training.timings["inference_ms_per_row"] = _latency(training.predictors[0], data.x[data.test])
     return training
+
+
+def _latency(predictor: Predictor, x: Matrix) -> float:
+    """CPU milliseconds a row, in one batch of prepared rows."""
+    batch = np.array(x[:4096])
+    predictor.logits(batch[:1])  # loads compiled code
+    start = time.process_time()
+    predictor.logits(batch)
+    return 1000 * (time.process_time() - start) / len(batch)
 
 
 def _train(data: Prepared, partition: Partition, plan: Plan, seed: int) -> Training:

@@ -1,0 +1,71 @@
+"""How a client's update becomes bytes. Traffic is the length of these messages."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fedbench.core.arrays import Vector
+from fedbench.core.kinds import Registry
+from fedbench.core.settings import Share
+
+
+class Compressor:
+    """A subclass needs `encode` and `decode`. It is built afresh for each run.
+
+    With `error_feedback`, each client adds what its last message lost to its next (Stich et al., 2018).
+    """
+
+    error_feedback: bool = False
+
+    def encode(self, delta: Vector) -> bytes:
+        raise NotImplementedError
+
+    def decode(self, message: bytes, size: int) -> Vector:
+        """`size` is the number of weights, which both sides know."""
+        raise NotImplementedError
+
+
+@dataclass
+class Uncompressed(Compressor):
+    def encode(self, delta: Vector) -> bytes:
+        return delta.tobytes()
+
+    def decode(self, message: bytes, size: int) -> Vector:
+        return np.frombuffer(message, np.float32).copy()
+
+
+@dataclass
+class TopK(Compressor):
+    """The largest entries' values, then their positions as indices or a bitmap, whichever is smaller."""
+
+    share: Share = 0.2
+    error_feedback: bool = False
+
+    def encode(self, delta: Vector) -> bytes:
+        size, k = len(delta), self._count(len(delta))
+        kept = np.zeros(size, bool)
+        kept[np.argpartition(np.abs(delta), size - k)[size - k :]] = True
+        indices = np.flatnonzero(kept).astype(_index_type(size)).tobytes()
+        positions = b"" if k == size else min(np.packbits(kept).tobytes(), indices, key=len)
+        return delta[kept].tobytes() + positions
+
+    def decode(self, message: bytes, size: int) -> Vector:
+        values = np.frombuffer(message, np.float32, count=self._count(size))
+        positions, delta = message[values.nbytes :], np.zeros(size, np.float32)
+        if not positions:
+            delta[:] = values
+        elif len(positions) == -(-size // 8):
+            delta[np.unpackbits(np.frombuffer(positions, np.uint8), count=size).view(bool)] = values
+        else:
+            delta[np.frombuffer(positions, _index_type(size))] = values
+        return delta
+
+    def _count(self, size: int) -> int:
+        return max(1, round(self.share * size))
+
+
+def _index_type(size: int) -> np.dtype:
+    return np.min_scalar_type(size - 1)
+
+
+COMPRESSORS = Registry[Compressor]("compression", {"none": Uncompressed, "topk": TopK})
