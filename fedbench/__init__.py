@@ -4,21 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fedbench.federation.compression import Compressor
     from fedbench.federation.strategies import Strategy, Update
     from fedbench.partition import Partitioner
     from fedbench.report.results import Results
     from fedbench.runs.execute import run
+    from fedbench.runs.model import load_model
     from fedbench.runs.study import Study
 
-__all__ = ["Partitioner", "Results", "Strategy", "Study", "Update", "run"]
+__all__ = ["Compressor", "Partitioner", "Results", "Strategy", "Study", "Update", "load_model", "run"]
 
 # Imported on first use, so that `fedbench --help` loads no numerical library.
 _HOMES = {
+    "Compressor": "federation.compression",
     "Partitioner": "partition",
     "Results": "report.results",
     "Strategy": "federation.strategies",
     "Study": "runs.study",
     "Update": "federation.strategies",
+    "load_model": "runs.model",
     "run": "runs.execute",
 }
 

@@ -15,8 +15,10 @@ REAL_DATA = Path(os.environ.get("FEDBENCH_DATA") or Path(__file__).parents[2] / 
 
 
 @pytest.fixture
-def workspace(tmp_path, monkeypatch):
-    """An empty working folder with a cache of its own."""
+def workspace(tmp_path, monkeypatch, request):
+    """An empty working folder with a cache of its own. Figures are slow, so only marked tests get a report."""
+    if not request.node.get_closest_marker("report"):
+        monkeypatch.setattr("fedbench.runs.execute.write_report", lambda results: None)
     monkeypatch.chdir(tmp_path)
     for name in ("FEDBENCH_CACHE", "MLFLOW_TRACKING_URI", "DVC_ROOT"):
         monkeypatch.delenv(name, raising=False)

@@ -40,7 +40,7 @@ def prepared(frame=None, seed=0, **settings):
 
 def run(study="compare", overrides=None, **options):
     """`fedbench.run`, small and in this process."""
-    defaults = {"data": flows(), "label": "attack", "jobs": 1, "out": "out"}
+    defaults = {"data": flows(), "label": "attack", "jobs": 1, "out": "out", "track": False}
     return fedbench.run(study, QUICK | (overrides or {}), **defaults | options)
 
 

@@ -30,6 +30,7 @@ Only = Annotated[str | None, Option(metavar="VARIANT,...", help="Run just these 
 Out = Annotated[Path | None, Option(help="The results folder. Default: results/STUDY/DATA.")]
 Jobs = Annotated[int | None, Option(help="Trainings at once. Default: one for each core.")]
 Fresh = Annotated[bool, Option("--fresh", help="Take no training from the cache.")]
+NoTrack = Annotated[bool, Option("--no-track", help="Log nothing to MLflow.")]
 
 
 @app.callback()
@@ -47,6 +48,7 @@ def run(
     out: Out = None,
     jobs: Jobs = None,
     fresh: Fresh = False,
+    no_track: NoTrack = False,
 ) -> None:
     """Run a study and print its comparison."""
     from fedbench.cli import display
@@ -62,6 +64,7 @@ def run(
             out=out,
             jobs=jobs,
             fresh=fresh,
+            track=not no_track,
             progress=progress,
         )
     display.show_results(results)

@@ -54,12 +54,14 @@ def show_results(results: Results) -> None:
         out.print(note, soft_wrap=True)
     if not results.metrics.empty:
         out.print(comparison(results))
+    for claim in results.claims.itertuples():
+        out.print(f"{claim.verdict:>13}  {claim.claim}", soft_wrap=True)
     for failure in results.failures:
         console(stderr=True).print(
             "{variant}, seed {seed}, failed: {reason}".format(**failure), soft_wrap=True
         )
     out.print(f"{results.cached} of {results.trainings} trainings came from the cache.")
-    out.print(f"Results: {results.folder}", soft_wrap=True)
+    out.print(f"Report: {results.folder / 'report.html'}", soft_wrap=True)
 
 
 def dropped(reasons: dict[str, str]) -> list[str]:

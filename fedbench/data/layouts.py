@@ -15,6 +15,7 @@ class Layout:
     label: str
     normal: str
     restating: tuple[str, ...] = ()  # other forms of the label
+    official_digest: str | None = None  # SHA-256 of its publisher's file
 
 
 LAYOUTS = {
@@ -27,6 +28,7 @@ LAYOUTS = {
             label="type",
             normal="normal",
             restating=("label",),
+            official_digest="26ddc513552de36de6428b2e578efaed2b57504c716dfba847cc0109a64e1974",
         ),
     ]
 }

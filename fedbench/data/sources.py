@@ -43,4 +43,8 @@ def locate(source: Source, data_set: str, scratch: Path) -> Located:
                 "or choose another with data.source=NAME."
             )
     name = source.resolve().name
-    return Located(source, name if source.is_dir() else name.partition(".")[0] or name, is_stand_in(source))
+    if source.is_file():
+        return Located(source, name.partition(".")[0] or name, is_stand_in(source))
+    # A folder of one file has that file's hash, which users can check against its publisher's.
+    files = table_files(source)
+    return Located(files[0] if len(files) == 1 else source, name, is_stand_in(source))

@@ -35,6 +35,15 @@ class Results:
     def timings(self) -> pd.DataFrame:
         return self._read("timings")
 
+    @cached_property
+    def claims(self) -> pd.DataFrame:
+        return self._read("claims")
+
+    @property
+    def data_name(self) -> str:
+        card = next(iter(self.manifest["variants"].values()))["data"]
+        return f"synthetic {card['name']}" if card["synthetic"] else str(card["name"])
+
     @property
     def failures(self) -> list[dict[str, Any]]:
         """The `variant`, `seed` and `reason` of each run that failed."""
@@ -48,9 +57,10 @@ class Results:
 
     def _read(self, name: str) -> pd.DataFrame:
         # A variant may be called "NA" or "1".
+        numbers = ("value", "published", "measured", "low", "high")
         return pd.read_csv(
             self.folder / f"{name}.csv",
-            dtype={"variant": str, "value": float},
+            dtype={"variant": str, "claim": str} | dict.fromkeys(numbers, float),
             keep_default_na=False,
-            na_values={"value": [""]},
+            na_values={column: [""] for column in numbers},
         )

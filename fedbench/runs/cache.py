@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from fedbench.core.files import write_atomically
+from fedbench.core.files import project_root, write_atomically
 from fedbench.federation.plan import Training
 from fedbench.runs.expand import Run
 
@@ -56,7 +56,7 @@ class Cache:
     """An entry is a checksum, then a compressed pickle. One that is damaged counts as absent."""
 
     def __init__(self) -> None:
-        self.folder = Path(os.environ.get("FEDBENCH_CACHE") or ".fedbench/cache")
+        self.folder = Path(os.environ.get("FEDBENCH_CACHE") or project_root() / ".fedbench" / "cache")
 
     def get(self, key: str) -> Training | None:
         try:

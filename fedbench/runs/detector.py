@@ -2,8 +2,10 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from fedbench.core.arrays import Ints, Matrix
 from fedbench.core.files import FORMAT, read_json, write_json
@@ -20,6 +22,12 @@ class Detector:
     classes: Classes
     clients: tuple[str, ...]
     predictors: list[Predictor]  # one, or one for each client
+    header: bool = True  # how the training files were read, and so how new ones are
+    decimal: Literal[".", ","] | None = None
+
+    @property
+    def by_client(self) -> bool:
+        return len(self.predictors) > 1
 
     def score(self, x: Matrix, client: Ints) -> Scores:
         """Score each row as its client would."""
@@ -30,6 +38,12 @@ class Detector:
             logits[client == k] = self.predictors[k].logits(x[client == k])
         return Scores.of(logits)
 
+    def table(self, scores: Scores) -> pd.DataFrame:
+        names = pd.Index(self.classes.names)
+        return pd.DataFrame({"predicted": names[scores.predicted]}).join(
+            pd.DataFrame(scores.p, columns="p_" + names)
+        )
+
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True)
         for k, predictor in enumerate(self.predictors):
@@ -39,6 +53,8 @@ class Detector:
             "classes": asdict(self.classes),
             "clients": self.clients,
             "predictors": len(self.predictors),
+            "header": self.header,
+            "decimal": self.decimal,
             "encoder": self.encoder.model_dump(),
         }
         write_json(folder / "model.json", description)
@@ -51,4 +67,6 @@ class Detector:
             Classes(tuple(saved["classes"]["names"]), saved["classes"]["normal"]),
             tuple(saved["clients"]),
             [load_predictor(folder / f"{k}.npz") for k in range(saved["predictors"])],
+            saved["header"],
+            saved["decimal"],
         )

@@ -1,5 +1,7 @@
 """The path of a study: expand it, train what the cache lacks, score, and write."""
 
+import logging
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +14,7 @@ from fedbench.core.errors import InputError
 from fedbench.core.files import check_ours, staged
 from fedbench.federation.plan import Training
 from fedbench.report.results import Results
+from fedbench.report.write import write_report
 from fedbench.runs.cache import Cache, training_key
 from fedbench.runs.expand import Run, expand
 from fedbench.runs.outputs import Outputs
@@ -19,6 +22,7 @@ from fedbench.runs.scoring import score
 from fedbench.runs.settings import merge
 from fedbench.runs.study import Study
 from fedbench.runs.study_file import read_overrides
+from fedbench.runs.tracking.publish import publish
 from fedbench.runs.workers import Failure, Outcome, train_all
 
 Progress = Callable[[int, int], None]  # runs finished, runs in all
@@ -35,6 +39,7 @@ def run(
     out: str | Path | None = None,
     jobs: int | None = None,
     fresh: bool = False,
+    track: bool = True,
     progress: Progress | None = None,
 ) -> Results:
     """Run a study, as `fedbench run` does. A mistake in the study or the data raises `ValueError`."""
@@ -49,7 +54,23 @@ def run(
         trainer = Trainer(jobs, fresh)
         with staged(folder) as staging:
             record(runs, trainer, Outputs(staging, study), progress or (lambda done, total: None))
-    return Results(folder, trainer.cached, trainer.trainings)
+            write_report(Results(staging))
+    results = Results(folder, trainer.cached, trainer.trainings)
+    if track:
+        try_to_publish(results)
+    return results
+
+
+def try_to_publish(results: Results) -> None:
+    """The results are safe on disk by now, so a broken tracking store is worth a warning and no more."""
+    try:
+        publish(results)
+    except Exception as error:
+        logging.getLogger("fedbench").warning(
+            "The results are complete, but MLflow did not take them: %s\n"
+            "Once it is mended, the same command publishes them without retraining.",
+            textwrap.shorten(str(error), 300),
+        )
 
 
 def load_study(

@@ -1,5 +1,6 @@
 """The files of a results folder."""
 
+import subprocess
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,12 @@ import pandas as pd
 from fedbench.core.files import FORMAT, MANIFEST, write_json
 from fedbench.data.prepare import Prepared
 from fedbench.data.split import PARTS
+from fedbench.evaluation.claims import Verdict
+from fedbench.evaluation.curves import to_target
 from fedbench.federation.plan import Training
 from fedbench.runs.cache import training_key, versions
 from fedbench.runs.expand import Run
+from fedbench.runs.paper import against_paper
 from fedbench.runs.scoring import Scored
 from fedbench.runs.study import Study
 
@@ -33,6 +37,8 @@ class Outputs:
 
     def add(self, run: Run, data: Prepared, training: Training, scored: Scored) -> None:
         write_run(self.folder / "runs" / run.variant / str(run.seed), run, data, scored)
+        if run.settings.in_rounds:
+            scored.metrics["all"] |= to_target(training.history, self.study.header.target_accuracy)
         self.rows[run.variant, run.seed] = {
             "results": [
                 (scope, *item) for scope, metrics in scored.metrics.items() for item in metrics.items()
@@ -43,14 +49,18 @@ class Outputs:
 
     def finish(self, runs: list[Run]) -> None:
         order = [(run.variant, run.seed) for run in runs]
+        first = {run.variant: run for run in reversed(runs)}
+        paper = against_paper(self.study, [run.shared.open().card for run in first.values()])
         tables = {name: self._table(name, order) for name in COLUMNS}
+        tables["claims"] = self._claims(tables["results"], bool(paper and paper["comparable"]))
         for name, table in tables.items():
             table.to_csv(self.folder / f"{name}.csv", index=False, lineterminator="\n")
         write_json(self.folder / "summary.json", summary(tables["results"]))
-        first = {run.variant: run for run in reversed(runs)}
         manifest = {
             "format": FORMAT,
             **self.study.header.model_dump(mode="json"),
+            "paper": paper,
+            "commit": git_commit(),
             "variants": {name: _describe(first[name]) for name in self.study.variants},
             "failures": [
                 {"variant": key[0], "seed": key[1], "reason": self.failures[key]}
@@ -60,9 +70,26 @@ class Outputs:
         }
         write_json(self.folder / MANIFEST, manifest)
 
+    def _claims(self, results: pd.DataFrame, published: bool) -> pd.DataFrame:
+        values = results.set_index(["variant", "seed", "scope", "metric"])["value"].to_dict()
+        rows = [
+            (claim.says, claim.published if published else None, *claim.judge(values, self.study.seeds))
+            for claim in self.study.header.claims
+        ]
+        return pd.DataFrame(rows, columns=["claim", "published", *Verdict._fields])
+
     def _table(self, name: str, order: list[tuple[str, int]]) -> pd.DataFrame:
         rows = [(*key, *row) for key in order if key in self.rows for row in self.rows[key][name]]
         return pd.DataFrame(rows, columns=["variant", "seed", *COLUMNS[name]]).astype({"value": float})
+
+
+def git_commit() -> str | None:
+    """The commit of the project in which the command runs, if it is one."""
+    try:
+        done = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, text=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return done.stdout.strip()
 
 
 def _describe(run: Run) -> dict[str, Any]:
@@ -102,9 +129,8 @@ def write_run(folder: Path, run: Run, data: Prepared, scored: Scored) -> None:
             "client": pd.Index(run.partition.names)[run.partition.client],
         }
     )
-    names = pd.Index(data.classes.names)
     predictions = split.iloc[data.test].drop(columns="part").reset_index(drop=True)
-    predictions = predictions.assign(label=names[data.y[data.test]], predicted=names[scored.scores.predicted])
-    predictions = predictions.join(pd.DataFrame(scored.scores.p, columns="p_" + names))
+    predictions["label"] = pd.Index(data.classes.names)[data.y[data.test]]
+    predictions = predictions.join(scored.detector.table(scored.scores))
     for name, table in {"split": split, "predictions": predictions}.items():
         table.sort_values("row").to_parquet(folder / f"{name}.parquet", index=False, compression="zstd")

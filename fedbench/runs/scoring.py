@@ -20,7 +20,8 @@ class Scored:
 
 
 def score(run: Run, data: Prepared, training: Training) -> Scored:
-    detector = Detector(data.encoder, data.classes, run.partition.names, training.predictors)
+    reading = run.settings.data.header, run.settings.data.decimal
+    detector = Detector(data.encoder, data.classes, run.partition.names, training.predictors, *reading)
     x, y, client = data.x[data.test], data.y[data.test], run.partition.client[data.test]
     scores = detector.score(x, client)
     if len(training.predictors) == 1:

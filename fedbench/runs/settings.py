@@ -7,6 +7,8 @@ from fedbench.core.errors import InputError, suggest
 from fedbench.core.kinds import Kind, Registry
 from fedbench.core.settings import Section, checked
 from fedbench.data.settings import Data
+from fedbench.federation.clock import Clock
+from fedbench.federation.compression import COMPRESSORS
 from fedbench.federation.plan import Plan
 from fedbench.federation.strategies import STRATEGIES
 from fedbench.models.kinds import MODELS
@@ -15,12 +17,18 @@ from fedbench.partition import PARTITIONERS
 
 Layer = dict[str, Any]
 
-KINDS: dict[str, Registry[Any]] = {"partition": PARTITIONERS, "model": MODELS, "strategy": STRATEGIES}
-SECTIONS: dict[str, type[Section]] = {"data": Data, "train": Train}
+KINDS: dict[str, Registry[Any]] = {
+    "partition": PARTITIONERS,
+    "model": MODELS,
+    "strategy": STRATEGIES,
+    "compression": COMPRESSORS,
+}
+SECTIONS: dict[str, type[Section]] = {"data": Data, "train": Train, "clock": Clock}
 DEFAULTS: Layer = {
     "partition": {"kind": "dirichlet"},
     "model": {"kind": "mlp"},
     "strategy": {"kind": "fedavg"},
+    "compression": {"kind": "none"},
 }
 
 

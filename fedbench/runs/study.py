@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from fedbench.core.errors import InputError, suggest
-from fedbench.core.settings import Section, Several, checked
+from fedbench.core.settings import Section, Several, Share, checked
+from fedbench.evaluation.claims import Claim
+from fedbench.evaluation.names import LABELS
 from fedbench.runs.settings import (
     DEFAULTS,
     KINDS,
@@ -31,6 +33,9 @@ class Header(Section):
     name: str = "study"
     title: str = ""
     seeds: Several[Annotated[int, Field(ge=0, strict=True)]] = (0, 1, 2, 3, 4)
+    target_accuracy: Share = 0.8
+    claims: tuple[Claim, ...] = ()
+    paper: Literal["intrusion"] | None = None  # the built-in study whose published values it is set beside
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,9 @@ class Layers:
         if not header.seeds or len(set(header.seeds)) < len(header.seeds):
             raise InputError(f"seeds must list one or more different numbers, but is {list(header.seeds)}.")
         check_name(header.name)
+        for claim in header.claims:
+            with blaming(f"claim '{claim.says}'"):
+                check_terms(claim, self.select(()))
         return header
 
     def select(self, only: Iterable[str]) -> list[str]:
@@ -169,6 +177,16 @@ class Layers:
 
 def _settings_of(values: Layer) -> Layer:
     return {key: value for key, value in values.items() if key in Settings.model_fields}
+
+
+def check_terms(claim: Claim, variants: list[str]) -> None:
+    for _, variant, scope, metric in claim.terms:
+        if variant not in variants:
+            raise InputError(f"Unknown variant '{variant}'. {suggest(variant, variants)}")
+        if not re.fullmatch("all|(class|client|domain):.+", scope):
+            raise InputError(f"Unknown scope '{scope}'. Use all, class:NAME, client:NAME or domain:NAME.")
+        if metric not in LABELS:
+            raise InputError(f"Unknown metric '{metric}'. {suggest(metric, LABELS)}")
 
 
 def check_name(name: str) -> None:

@@ -50,6 +50,7 @@ def inherit(values: Layer, folder: Path, extending: tuple[Path, ...] = ()) -> La
     if "extends" not in values:
         return values
     parent = read_study(find_study(str(values.pop("extends")), folder), extending)
+    parent.pop("title", None)
     changed = {name: apply(parent["variants"].get(name, {}), layer) for name, layer in variants.items()}
     return apply(parent, values) | {"variants": parent["variants"] | changed}
 

@@ -12,7 +12,7 @@ from tests.oracles import sklearn_metrics
 from tests.tables import flows, predictions, run
 
 CLASSES = pd.Index(["normal", "dos", "scan"])
-SMALL = ["rounds=2", "seeds=[0]", "--label", "attack", "--jobs", "1", "--out", "out"]
+SMALL = ["rounds=2", "seeds=[0]", "--label", "attack", "--jobs", "1", "--out", "out", "--no-track"]
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +125,7 @@ def test_a_damaged_cache_entry_is_recomputed(workspace):
 
 
 def test_with_no_data_it_runs_on_the_stand_in(cli):
-    done = cli("run", "rounds=1", "seeds=[0]", "--only", "majority,fedavg_iid", "--jobs", "1")
+    done = cli("run", "rounds=1", "seeds=[0]", "--only", "majority,fedavg_iid", "--jobs", "1", "--no-track")
     assert done.status == 0
     assert "Synthetic data" in done.out
     assert "0 of 2 trainings came from the cache" in done.out

@@ -1,0 +1,7 @@
+"""The report of a results folder."""
+
+from fedbench.report.results import Results
+
+
+def write_report(results: Results) -> None:
+    """Write `report.html`, `tables/` and `figures/` beside the result files."""

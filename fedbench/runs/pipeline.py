@@ -1,0 +1,70 @@
+"""The stages of `dvc.yaml`: `python -m fedbench.runs.pipeline data | study NAME | publish`."""
+
+import shutil
+import sys
+from pathlib import Path
+from typing import Any, Literal
+
+from fedbench.core.errors import InputError
+from fedbench.core.files import project_root
+from fedbench.core.settings import Section, checked
+from fedbench.data.synthetic import STAND_INS, write_stand_in
+from fedbench.report.results import Results
+from fedbench.runs.execute import run
+from fedbench.runs.settings import merge
+from fedbench.runs.study_file import parse_yaml, read_overrides
+from fedbench.runs.tracking.publish import publish
+
+OUT = Path("pipeline")
+
+
+class Params(Section):
+    data: Path
+    scale: Literal["quick", "paper"]
+    studies: dict[str, dict[str, Any] | None]
+
+    def overrides(self, name: str) -> dict[str, Any]:
+        """A study's own keys, on top of its `quick` ones at that scale."""
+        own = dict(self.studies[name] or {})
+        quick = own.pop("quick", {})
+        return merge(read_overrides(quick if self.scale == "quick" else {}), read_overrides(own))
+
+
+def data(params: Params) -> None:
+    for name in STAND_INS:
+        write_stand_in(name, Path("data/synthetic"))
+
+
+def study(params: Params, name: str) -> None:
+    overrides = params.overrides(name)
+    source, only = overrides.pop("study", name), overrides.pop("only", ())
+    # An experiment's temporary workspace lacks data that DVC does not track.
+    root = params.data if params.data.exists() else project_root() / params.data
+    results = run(source, overrides, data=root, only=only, out=OUT / name, track=False)
+    print(f"{name}: {results.cached} of {results.trainings} trainings came from the cache.")
+    if results.failures:
+        sys.exit("{variant}, seed {seed}, failed: {reason}".format(**results.failures[0]))
+    # Two small files that git keeps, so that `dvc metrics diff` and `dvc plots diff` need no remote.
+    shutil.copyfile(results.folder / "summary.json", OUT / f"{name}.json")
+    curves = results.rounds.query("part == 'test' and scope == 'all' and metric == 'macro_f1'")
+    means = curves.groupby(["variant", "round"], sort=False)["value"].mean().round(4)
+    means.rename("macro_f1").to_csv(OUT / f"{name}.csv", lineterminator="\n")
+
+
+def publish_all(params: Params) -> None:
+    for name in params.studies:
+        print(f"{name}: {publish(Results(OUT / name))} new MLflow runs.")
+
+
+def main(stage: str, *arguments: str) -> None:
+    stages: dict[str, Any] = {"data": data, "study": study, "publish": publish_all}
+    try:
+        params = checked(Params, parse_yaml(Path("params.yaml").read_bytes(), "params.yaml"), "")
+        stages[stage](params, *arguments)
+    except InputError as error:
+        print(f"Error, with the settings in params.yaml: {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""MLflow, as a view of results folders. Publishing a folder again adds nothing."""

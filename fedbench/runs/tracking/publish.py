@@ -1,0 +1,91 @@
+"""Log entries to MLflow, skipping those that it already holds whole."""
+
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from fedbench.report.results import Results
+from fedbench.runs.cache import versions
+from fedbench.runs.tracking.entries import Entry, experiment_name, variant_entries
+from fedbench.runs.tracking.store import Store, open_store
+
+HASH, PARENT = "fedbench.hash", "mlflow.parentRunId"
+STUDY_FILES = ("summary.json", "claims.csv", "report.html")
+
+
+def publish(results: Results) -> int:
+    """Returns how many MLflow runs were new."""
+    with open_store() as store:
+        publisher = Publisher(store, results)
+        for entry in variant_entries(results):
+            publisher.attach(publisher.log(entry), [results.folder / name for name in STUDY_FILES])
+    return publisher.added
+
+
+class Publisher:
+    def __init__(self, store: Store, results: Results) -> None:
+        self.client, self.commit = store.client, results.manifest["commit"]
+        self.experiment = store.experiment(experiment_name(results))
+        self.added = 0
+        self.known = self._whole_runs(store)
+
+    def _whole_runs(self, store: Store) -> dict[tuple[str | None, str], str]:
+        """Run ids by parent and hash. Broken runs are deleted with their children, to be logged anew."""
+        ours = [run for run in store.runs(self.experiment) if HASH in run.data.tags]
+        broken = {run.info.run_id for run in ours if not store.is_whole(run)}
+        known = {}
+        for run in ours:
+            if broken & {run.info.run_id, run.data.tags.get(PARENT)}:
+                self.client.delete_run(run.info.run_id)
+            else:
+                known[run.data.tags.get(PARENT), run.data.tags[HASH]] = run.info.run_id
+        return known
+
+    def log(self, entry: Entry, parent: str | None = None) -> str:
+        digest = entry.digest
+        new = (parent, digest) not in self.known
+        run = self._create(entry, {HASH: digest, PARENT: parent}) if new else self.known[parent, digest]
+        for child in entry.children:
+            self.log(child, run)
+        if new:
+            self.client.set_terminated(run, "FAILED" if entry.failed else "FINISHED")
+        return run
+
+    def _create(self, entry: Entry, own: Mapping[str, str | None]) -> str:
+        from mlflow.entities import Metric, Param
+
+        source = {"mlflow.source.name": "fedbench", "mlflow.source.git.commit": self.commit}
+        tags = {key: value for key, value in {**entry.tags, **source, **own}.items() if value}
+        run: str = self.client.create_run(self.experiment, tags=tags, run_name=entry.name).info.run_id
+        now = int(time.time() * 1000)
+        metrics = [Metric(key, value, now, step) for key, value, step in entry.metrics + entry.timings]
+        params = [Param(key, str(value)) for key, value in entry.params.items()]
+        self.client.log_batch(run, metrics, params)
+        self.client.log_dict(run, entry.params, "settings.json")
+        if entry.folder:
+            self.attach(run, [entry.folder / "run.json"])
+            log_model(self.client, run, entry.folder / "model")
+        self.added += 1
+        return run
+
+    def attach(self, run: str, files: Iterable[Path]) -> None:
+        for path in files:
+            if path.exists():
+                self.client.log_artifact(run, str(path))
+
+
+def log_model(client: Any, run: str, model: Path) -> None:
+    import mlflow.pyfunc
+
+    with TemporaryDirectory() as scratch:
+        mlflow.pyfunc.save_model(
+            f"{scratch}/model",
+            python_model=str(Path(__file__).with_name("pyfunc.py")),
+            artifacts={"detector": str(model)},
+            model_config={"client": None},
+            # Given, since inferring them takes many seconds a model.
+            pip_requirements=[f"fedbench-ids=={versions()['fedbench-ids']}"],
+        )
+        client.log_artifacts(run, f"{scratch}/model", "model")
