@@ -1,0 +1,10 @@
+# The README's own steps, in an image. No CI builds it.
+FROM python:3.11-slim
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends git libgomp1 make \
+    && rm -rf /var/lib/apt/lists/*
+WORKDIR /fedbench
+COPY . .
+RUN make install
+ENV PATH="/fedbench/.venv/bin:$PATH"
+CMD ["make", "repro"]

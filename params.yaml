@@ -1,0 +1,11 @@
+# For real data, put each data set in its folder under data/raw, run `dvc add data/raw`,
+# and set `data: data/raw` and `scale: paper`.
+data: data/synthetic
+scale: quick
+
+# One stage for each study. Its keys are overrides, as `key=value` is on the command line, and
+# `only` selects variants. Those under `quick` apply at that scale alone.
+studies:
+  compare:
+    partition: {alpha: 0.1}
+    quick: {rounds: 10, seeds: [0, 1, 2]}
