@@ -1,0 +1,10 @@
+"""A holder's whole local training in one compiled call.
+
+The networks are so small that a framework spends most of a step on overhead. From the bottom up:
+`tile` and `product` multiply matrices, `layout` places weights and buffers, `passes`, `losses` and
+`optimizers` are the parts of a step, `loop` joins them, and `learner` is the Python side.
+"""
+
+from fedbench.models.fused.learner import FusedLearner
+
+__all__ = ["FusedLearner"]

@@ -1,0 +1,76 @@
+"""How this package's functions are compiled and cached, and what they are compiled for."""
+
+from collections.abc import Callable
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import extending, njit, types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+
+from fedbench.core.arrays import F, compiled
+
+TRIPLE, CPU, FEATURES = cpu_target.target_context.codegen().magic_tuple()
+
+# Nothing here allocates, so reference counting is off. Of the fast-math flags only fused
+# multiply-add is on: the others would let the compiler optimise away a diverged run's NaNs.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+_FLUSH_DENORMALS = 0x8040  # the flush-to-zero and denormals-are-zero bits of x86's MXCSR
+
+
+def kernel(function: F) -> F:
+    """Compile a function that only compiled code calls. It is cached as part of its callers."""
+    return cast(F, njit(error_model="numpy", no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def entry(function: F) -> F:
+    """Compile a function that Python calls, and cache it with all that it calls.
+
+    numba checks only the function's own file for edits, but it names cache files after the
+    function. A digest in that name gives each state of this package, on each processor, its own.
+    """
+    digest = blake2b(f"{TRIPLE} {CPU} {FEATURES}".encode(), digest_size=8)
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    function.__qualname__ += f"_{digest.hexdigest()}"
+    return compiled(**_OPTIONS)(function)
+
+
+def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """numba's decorator for a function written in LLVM's own language, with a type for mypy."""
+    return cast(Callable[..., Any], extending.intrinsic(definition))
+
+
+def _call_mxcsr(builder: Any, instruction: str, slot: Any) -> None:
+    if TRIPLE.startswith("x86_64"):  # ARM cores handle denormals at full speed
+        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
+        function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.x86.sse.{instruction}")
+        builder.call(function, [builder.bitcast(slot, cgutils.voidptr_t)])
+
+
+@intrinsic
+def flush_denormals(_typing: Any) -> Any:
+    """Treat denormals as zero in this thread, and return the mode to give to `restore_mode`.
+
+    A dead unit's moments and weights decay into denormals, which cost Intel cores a hundred cycles each.
+    """
+
+    def emit(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        slot = cgutils.alloca_once_value(builder, cgutils.int32_t(0))
+        _call_mxcsr(builder, "stmxcsr", slot)
+        mode = builder.load(slot)
+        builder.store(builder.or_(mode, cgutils.int32_t(_FLUSH_DENORMALS)), slot)
+        _call_mxcsr(builder, "ldmxcsr", slot)
+        return mode
+
+    return types.uint32(), emit
+
+
+@intrinsic
+def restore_mode(_typing: Any, _mode: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        _call_mxcsr(builder, "ldmxcsr", cgutils.alloca_once_value(builder, arguments[0]))
+
+    return types.void(types.uint32), emit

@@ -1,0 +1,47 @@
+"""Random draws as hashes of a key and a counter: they keep no state, and they vectorise."""
+
+import numpy as np
+
+from fedbench.core.arrays import Array, Ints
+from fedbench.models.fused.compiler import entry, kernel
+
+
+@kernel
+def derive(key: np.uint64, counter: int) -> np.uint64:
+    """The number at `counter` in the SplitMix64 stream of `key` (Steele, Lea and Flood, 2014)."""
+    bits = key + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel
+def fill_random(words: Array, key: np.uint64) -> None:
+    """Fill 32-bit words with MurmurHash3's finaliser, since vector units multiply 32 bits at most."""
+    for index in range(len(words)):
+        bits = np.uint32(np.uint32(index) + np.uint32(key))
+        bits = np.uint32((bits ^ (bits >> np.uint32(16))) * np.uint32(0x85EBCA6B))
+        bits = np.uint32((bits ^ (bits >> np.uint32(13))) * np.uint32(0xC2B2AE35))
+        words[index] = bits ^ (bits >> np.uint32(16))
+
+
+@kernel
+def shuffle(order: Ints, key: np.uint64, epoch: int) -> None:
+    """Fill `order` with the epoch's permutation of the rows (Fisher and Yates, inside out)."""
+    stream = derive(key, -1 - epoch)  # dropout has the counters from 0 up
+    for row in range(len(order)):
+        place = ((derive(stream, row) >> np.uint64(32)) * np.uint64(row + 1)) >> np.uint64(32)
+        order[row] = order[place]
+        order[place] = row
+
+
+@entry
+def _shuffle(order: Ints, key: np.uint64, epoch: int) -> None:
+    shuffle(order, key, epoch)
+
+
+def epoch_order(rows: int, key: int, epoch: int) -> Ints:
+    """The order in which an epoch visits a shard's rows, for any backend."""
+    order = np.empty(rows, np.int64)
+    _shuffle(order, np.uint64(key), epoch)
+    return order

@@ -1,0 +1,101 @@
+"""The Python side of the fused trainer: it checks the arguments, and pads and unpads the weights."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fedbench.core.arrays import Array, Matrix, Vector
+from fedbench.models.fused.layout import BLOCK, aligned, allocate, padded_places
+from fedbench.models.fused.loop import Plan, fill_outputs, run_epochs
+from fedbench.models.fused.losses import Rows
+from fedbench.models.fused.optimizers import Optimizer
+from fedbench.models.learner import Moments, Shard, Train, Trained
+from fedbench.models.network import Network
+
+
+class FusedLearner:
+    """Trains a `Network` in compiled code. It owns its buffers, so each thread needs its own."""
+
+    def __init__(self, network: Network, train: Train) -> None:
+        self.network = network
+        self._net = allocate(network)
+        self._places = padded_places(self._net.layers)
+        self._plan = Plan(train.epochs, min(train.batch_size, 2**62), network.loss == "squared_error")
+        vectors = (aligned(len(self._net.weights)) for _ in range(5))
+        self._optimizer = Optimizer(train.optimizer == "adam", float(train.lr), float(train.mu), *vectors)
+        self._pad(_decay(network), self._optimizer.decay)
+
+    def initial(self, key: int) -> Vector:
+        return self.network.initial(key)
+
+    def train(
+        self,
+        weights: Vector,
+        shard: Shard,
+        key: int,
+        correction: Vector | None = None,
+        moments: Moments | None = None,
+    ) -> Trained:
+        net, optimizer, data = self._net, self._optimizer, self._rows(shard)
+        moments = moments if optimizer.adam else None
+        self._pad(weights, net.weights)
+        optimizer.anchor[:] = net.weights
+        self._pad(correction, optimizer.correction)
+        self._pad(moments.first if moments else None, optimizer.first)
+        self._pad(moments.second if moments else None, optimizer.second)
+        order, past_steps = np.empty(len(data.x), np.int64), moments.steps if moments else 0
+        loss, steps = run_epochs(net, optimizer, self._plan, data, order, np.uint64(key), past_steps)
+        if moments:
+            moments.first[:], moments.second[:] = (
+                optimizer.first[self._places],
+                optimizer.second[self._places],
+            )
+            moments.steps += steps
+        return Trained(net.weights[self._places], loss, steps)
+
+    def outputs(self, weights: Vector, x: Matrix) -> Matrix:
+        self._pad(weights, self._net.weights)
+        out = np.empty((len(x), self.network.sizes[-1]), np.float32)
+        fill_outputs(self._net, self._inputs(x), np.arange(BLOCK), out)
+        return out
+
+    def _pad(self, vector: Vector | None, padded: Vector) -> None:
+        padded.fill(0)  # a run that diverged leaves NaNs in the padding too
+        if vector is not None:
+            padded[self._places] = _checked("a weight vector", vector, np.float32, self._places.shape)
+
+    def _inputs(self, x: Matrix) -> Matrix:
+        return _checked("x", x, np.float32, (len(x), self.network.sizes[0]))
+
+    def _rows(self, shard: Shard) -> Rows:
+        x, classes = self._inputs(shard.x), self.network.sizes[-1]
+        if self._plan.autoencoder:
+            return Rows(x, _NO_LABELS, _NO_TERMS, _NO_TERMS)
+        y = _checked("y", shard.y, np.int64, (len(x),))
+        if len(y) and y.view(np.uint64).max() >= classes:  # unsigned, a negative label is huge
+            raise ValueError(f"Expected labels from 0 to {classes - 1}, found {y.min()} to {y.max()}.")
+        class_weights = _checked("class weights", shard.class_weights, np.float32, (classes,))
+        return Rows(x, y, class_weights, _checked("offsets", shard.offsets, np.float32, (classes,)))
+
+
+def _checked(name: str, array: Array, dtype: DTypeLike, shape: tuple[int, ...]) -> Array:
+    """A contiguous read-only view of the right shape.
+
+    Compiled code checks no bounds, and numba would compile afresh for each other kind of array.
+    """
+    view = np.ascontiguousarray(array, dtype).view()
+    if view.shape != shape:
+        raise ValueError(f"Expected {name} of shape {shape}, found {view.shape}.")
+    view.setflags(write=False)
+    return view
+
+
+def _decay(network: Network) -> Vector:
+    """The factor that turns each weight into its L2 gradient."""
+    decay = np.zeros(network.size, np.float32)
+    for (kernel, _), strength in zip(network.layers(decay)[:-1], network.l2, strict=True):
+        kernel[:] = 2 * strength
+    return decay
+
+
+_NO_LABELS = _checked("y", np.empty(0), np.int64, (0,))
+_NO_TERMS = _checked("terms", np.empty(0), np.float32, (0,))

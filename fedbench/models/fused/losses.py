@@ -1,0 +1,114 @@
+"""The losses, and their derivatives by the last layer's outputs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fedbench.core.arrays import Ints, Matrix, Vector
+from fedbench.models.fused.compiler import kernel
+from fedbench.models.fused.layout import Buffers
+from fedbench.models.fused.views import matrix, span
+
+_LOG2_E = np.float32(1 / np.log(2))
+_LN2_HIGH = np.float32(355 / 512)  # so few bits that its multiples are exact
+_LN2_LOW = np.float32(np.log(2) - 355 / 512)
+_ROUNDER = np.float32(1.5 * 2**23 + 127)  # adding it leaves the biased exponent in the lowest bits
+_FLOOR = np.float32(-88)  # its power of two is 2⁻¹²⁷, which has the bits of zero
+_TAYLOR = tuple(np.float32(1 / factorial) for factorial in (720, 120, 24, 6, 2, 1, 1))
+
+
+class Rows(NamedTuple):
+    """A `Shard` in the form that compiled code takes."""
+
+    x: Matrix
+    y: Ints
+    class_weights: Vector
+    offsets: Vector
+
+
+@kernel
+def exp(x: np.float32) -> np.float32:
+    """eˣ for x ≤ 0, as 2ⁿ·eʳ with a series for small r. Unlike the C library's, it vectorises."""
+    x = _FLOOR if x < _FLOOR else x
+    rounded = np.float32(x * _LOG2_E + _ROUNDER)
+    n = rounded - _ROUNDER
+    r = x - n * _LN2_HIGH - n * _LN2_LOW
+    series = np.float32(0)
+    for coefficient in _TAYLOR:
+        series = series * r + coefficient
+    return series * np.int32(np.float32(rounded).view(np.int32) << 23).view(np.float32)
+
+
+@kernel
+def _load_scores(net: Buffers, offsets: Vector, rows: int) -> None:
+    """Transpose the logits and find each row's largest: classes are few, so vectors run along rows."""
+    last, peaks = net.layers[-1], net.peaks
+    logits = matrix(net.activations, last.start, rows, last.outputs, last.width)
+    for row in range(rows):
+        peaks[row] = -np.inf
+    for label in range(last.outputs):
+        scores, offset = net.scores[label], offsets[label]
+        for row in range(rows):
+            scores[row] = logits[row, label] + offset
+        for row in range(rows):
+            peaks[row] = scores[row] if scores[row] > peaks[row] else peaks[row]
+
+
+@kernel
+def _exponentiate(net: Buffers, rows: int) -> None:
+    """Turn the scores into softmax's numerators, and total them by row."""
+    peaks, totals = net.peaks, net.totals
+    for row in range(rows):
+        totals[row] = 0
+    for label in range(len(net.scores)):
+        scores = net.scores[label]
+        for row in range(rows):
+            scores[row] = exp(scores[row] - peaks[row])
+            totals[row] += scores[row]
+
+
+@kernel
+def cross_entropy_errors(net: Buffers, data: Rows, chosen: Ints, share: np.float32) -> None:
+    """Set each row's errors to share · class weight · (softmax − one-hot)."""
+    last, rows = net.layers[-1], len(chosen)
+    _load_scores(net, data.offsets, rows)
+    _exponentiate(net, rows)
+    errors = matrix(net.errors, last.start, rows, last.outputs, last.width)
+    for row in range(rows):
+        truth, total = data.y[chosen[row]], net.totals[row]
+        scale = share * data.class_weights[truth] / total
+        for label in range(last.outputs):
+            errors[row, label] = net.scores[label, row] * scale
+        errors[row, truth] = (net.scores[truth, row] - total) * scale
+
+
+@kernel
+def cross_entropy(net: Buffers, data: Rows, chosen: Ints) -> float:
+    """The block's summed loss, from what `cross_entropy_errors` left in the buffers."""
+    last, loss = net.layers[-1], 0.0
+    for row in range(len(chosen)):
+        truth = data.y[chosen[row]]
+        score = net.activations[last.start + row * last.width + truth] + data.offsets[truth]
+        loss += data.class_weights[truth] * (np.log(net.totals[row]) + (net.peaks[row] - score))
+    return loss
+
+
+@kernel
+def squared_errors(net: Buffers, rows: int, share: np.float32) -> None:
+    """Set the errors to those of the mean squared distance from the inputs. Both pad with zeros."""
+    last = net.layers[-1]
+    scale = np.float32(2 * share / last.outputs)
+    outputs = span(net.activations, last.start, rows * last.width)
+    errors = span(net.errors, last.start, rows * last.width)
+    for unit in range(len(errors)):
+        errors[unit] = scale * (outputs[unit] - net.activations[unit])
+
+
+@kernel
+def squared_error(net: Buffers, rows: int) -> float:
+    """The block's summed loss."""
+    last, loss = net.layers[-1], 0.0
+    outputs = span(net.activations, last.start, rows * last.width)
+    for unit in range(len(outputs)):
+        loss += (outputs[unit] - net.activations[unit]) ** 2
+    return float(loss / last.outputs)

@@ -1,0 +1,107 @@
+"""A block of rows' way through the network and back."""
+
+import numpy as np
+
+from fedbench.core.arrays import Array, Ints, Matrix, Vector
+from fedbench.models.fused.compiler import kernel
+from fedbench.models.fused.draws import derive, fill_random
+from fedbench.models.fused.layout import Buffers, Layer
+from fedbench.models.fused.product import product
+from fedbench.models.fused.views import matrix, span
+
+ZERO = np.float32(0)
+
+
+@kernel
+def gather(net: Buffers, x: Matrix, chosen: Ints) -> None:
+    """Copy the chosen rows of `x` to the first layer's inputs."""
+    first = net.layers[0]
+    for row in range(len(chosen)):
+        source, target = x[chosen[row]], span(net.activations, row * first.input_width, first.inputs)
+        for feature in range(len(target)):
+            target[feature] = source[feature]
+
+
+@kernel
+def _dense(net: Buffers, layer: Layer, rows: int) -> None:
+    product(
+        matrix(net.activations, layer.input_start, rows, layer.inputs, layer.input_width),
+        matrix(net.weights, layer.kernel_start, layer.inputs, layer.width, layer.width),
+        matrix(net.weights, layer.bias_start, rows, layer.width, 0),
+        matrix(net.activations, layer.start, rows, layer.width, layer.width),
+    )
+
+
+@kernel
+def _relu(values: Vector) -> None:
+    for unit in range(len(values)):
+        values[unit] = ZERO if values[unit] < ZERO else values[unit]  # this way round keeps a NaN
+
+
+@kernel
+def _relu_dropout(values: Vector, noise: Array, drop_below: np.uint8, keep_scale: np.float32) -> None:
+    for unit in range(len(values)):
+        scale = ZERO if noise[unit] < drop_below else keep_scale
+        values[unit] = (ZERO if values[unit] < ZERO else values[unit]) * scale
+
+
+@kernel
+def forward(net: Buffers, rows: int, training: bool, key: np.uint64) -> None:
+    """Compute every layer's activations. In training, `key` fixes which units drop out."""
+    for index in range(len(net.layers) - 1):
+        layer = net.layers[index]
+        _dense(net, layer, rows)
+        values = span(net.activations, layer.start, rows * layer.width)
+        if training and layer.drop_below:
+            fill_random(net.noise[: len(values) // 4], derive(key, index))
+            _relu_dropout(values, net.noise_bytes, layer.drop_below, layer.keep_scale)
+        else:
+            _relu(values)
+    _dense(net, net.layers[-1], rows)
+
+
+@kernel
+def mirror_kernels(net: Buffers) -> None:
+    """Transpose the kernels that errors go back through, since the tile needs contiguous rows."""
+    for index in range(1, len(net.layers)):
+        layer = net.layers[index]
+        source = matrix(net.weights, layer.kernel_start, layer.inputs, layer.outputs, layer.width)
+        target = matrix(net.mirrors, layer.mirror_start, layer.outputs, layer.inputs, layer.input_width)
+        for row in range(layer.outputs):
+            for column in range(layer.inputs):
+                target[row, column] = source[column, row]
+
+
+@kernel
+def _gate(errors: Vector, activations: Vector, keep_scale: np.float32) -> None:
+    """A unit that was negative or dropped is zero, so no mask needs keeping."""
+    for unit in range(len(errors)):
+        errors[unit] *= keep_scale if activations[unit] > ZERO else ZERO
+
+
+@kernel
+def backward(net: Buffers, rows: int) -> None:
+    """Carry the last layer's errors back to every hidden layer."""
+    for index in range(len(net.layers) - 1, 0, -1):
+        layer, below = net.layers[index], net.layers[index - 1]
+        product(
+            matrix(net.errors, layer.start, rows, layer.outputs, layer.width),
+            matrix(net.mirrors, layer.mirror_start, layer.outputs, below.width, below.width),
+            matrix(net.zeros, 0, rows, below.width, 0),
+            matrix(net.errors, below.start, rows, below.width, below.width),
+        )
+        size = rows * below.width
+        _gate(span(net.errors, below.start, size), span(net.activations, below.start, size), below.keep_scale)
+
+
+@kernel
+def add_gradients(net: Buffers, rows: int) -> None:
+    """Add the block's share to the gradient: inputsᵀ·errors for a kernel, 1ᵀ·errors for a bias."""
+    for index in range(len(net.layers)):
+        layer = net.layers[index]
+        inputs = matrix(net.activations, layer.input_start, rows, layer.inputs, layer.input_width)
+        errors = matrix(net.errors, layer.start, rows, layer.width, layer.width)
+        kernel_gradient = matrix(net.gradient, layer.kernel_start, layer.inputs, layer.width, layer.width)
+        bias_gradient = matrix(net.gradient, layer.bias_start, 1, layer.width, 0)
+        product(inputs.T, errors, kernel_gradient, kernel_gradient)
+        product(matrix(net.ones, 0, 1, rows, 0), errors, bias_gradient, bias_gradient)

@@ -1,0 +1,118 @@
+"""The register tile: a small block of a matrix product, summed without leaving the vector registers.
+
+Each step of the sum loads a few vectors from a row of `b`, broadcasts one number from each of the
+tile's rows of `a`, and does a fused multiply-add for every pair (Goto and van de Geijn, 2008).
+The compiler does not find this form by itself, so it is written in LLVM's own language.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from fedbench.models.fused.compiler import intrinsic
+
+HEIGHT = 6  # rows in a full tile
+
+
+class Width(NamedTuple):
+    """A tile's row, chosen so that all its sums and one step's operands fit in the registers."""
+
+    lanes: int  # floats in a vector
+    vectors: int
+
+    @property
+    def columns(self) -> int:
+        return self.lanes * self.vectors
+
+
+AVX512 = Width(lanes=16, vectors=2)  # four vectors would fit, but few layers here are that wide
+AVX2 = Width(lanes=8, vectors=2)
+NEON = Width(lanes=4, vectors=4)
+SSE = Width(lanes=4, vectors=2)
+
+
+def width_for(triple: str, features: str) -> Width:
+    """The width that suits a processor, from LLVM's description of it."""
+    flags = features.split(",")
+    if "+avx512f" in flags:
+        return AVX512
+    if "+avx" in flags:
+        return AVX2
+    return NEON if triple.startswith(("aarch64", "arm64")) else SSE
+
+
+class _Operand:
+    """Emits the loads and stores of one matrix, counted from the tile's corner in it."""
+
+    def __init__(self, builder: Any, array: Any, row: Any, column: Any, lanes: int) -> None:
+        self.builder = builder
+        self.vector = ir.VectorType(ir.FloatType(), lanes)
+        self.shape = cgutils.unpack_tuple(builder, array.shape)
+        self.strides = cgutils.unpack_tuple(builder, array.strides)
+        self.corner = builder.bitcast(array.data, cgutils.voidptr_t)
+        self.corner = self._address(row, column, cgutils.int8_t)
+
+    def _address(self, row: Any, column: Any, kind: Any) -> Any:
+        address = self.corner
+        for index, stride in zip((row, column), self.strides, strict=True):
+            steps = cgutils.intp_t(index) if isinstance(index, int) else index
+            address = self.builder.gep(address, [self.builder.mul(steps, stride)])
+        return self.builder.bitcast(address, kind.as_pointer())
+
+    def _vector_address(self, row: Any, index: int) -> Any:
+        return self.builder.gep(self._address(row, 0, self.vector), [cgutils.intp_t(index)])
+
+    def load(self, row: Any, index: int) -> Any:
+        return self.builder.load(self._vector_address(row, index), align=4)
+
+    def store(self, row: Any, index: int, value: Any) -> None:
+        self.builder.store(value, self._vector_address(row, index), align=4)
+
+    def broadcast(self, row: Any, column: Any) -> Any:
+        number = self.builder.load(self._address(row, column, ir.FloatType()))
+        first = self.builder.insert_element(self.vector(None), number, cgutils.int32_t(0))
+        zeros = ir.VectorType(cgutils.int32_t, self.vector.count)(None)
+        return self.builder.shuffle_vector(first, first, zeros)
+
+
+def _emit_tile(builder: Any, height: int, width: Width, operands: list[_Operand]) -> None:
+    a, b, start, out = operands
+    signature = ir.FunctionType(a.vector, [a.vector] * 3)
+    fma = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fmuladd.v{width.lanes}f32")
+    cells = [(row, index) for row in range(height) for index in range(width.vectors)]
+    sums = {cell: cgutils.alloca_once_value(builder, start.load(*cell)) for cell in cells}
+    with cgutils.for_range(builder, a.shape[1]) as step:
+        right = [b.load(step.index, index) for index in range(width.vectors)]
+        for row in range(height):
+            left = a.broadcast(row, step.index)
+            for index, vector in enumerate(right):
+                total = sums[row, index]
+                builder.store(builder.call(fma, [left, vector, builder.load(total)]), total)
+    for cell, total in sums.items():
+        out.store(*cell, builder.load(total))
+
+
+def build_tile(height: int, width: Width) -> Callable[..., None]:
+    """`tile(a, b, start, out, row, column)` sets one block of `out` to that of `start + a @ b`.
+
+    The block has `height` rows and `width.columns` columns, from `row` and `column` on. All four
+    matrices are float32. `a` may have any strides; in the others a row must be contiguous.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        *matrices, row, column = arguments
+        corners = [(row, 0), (0, column), (row, column), (row, column)]
+        operands = [
+            _Operand(builder, context.make_array(kind)(context, builder, matrix), *corner, width.lanes)
+            for kind, matrix, corner in zip(signature.args[:4], matrices, corners, strict=True)
+        ]
+        _emit_tile(builder, height, width, operands)
+
+    @intrinsic
+    def tile(_typing: Any, a: Any, b: Any, start: Any, out: Any, _row: Any, _column: Any) -> Any:
+        return types.void(a, b, start, out, types.intp, types.intp), emit
+
+    return tile

@@ -1,0 +1,202 @@
+"""Local training in PyTorch: the fused trainer's readable reference, and the route to GPUs and any module."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fedbench.core.arrays import Array, Matrix, Vector
+from fedbench.models.fused.draws import epoch_order
+from fedbench.models.learner import Moments, Shard, Train, Trained
+from fedbench.models.network import Network
+
+OUTPUT_ROWS = 8192  # scored at a time, to bound the activations' memory
+
+
+class ModuleLearner:
+    """Trains any module that maps rows to logits.
+
+    The flat vector holds the module's parameters, then its floating-point buffers, so that
+    statistics such as batch normalisation's travel with the weights.
+    """
+
+    def __init__(self, build: Callable[[], nn.Module], train: Train) -> None:
+        self.build = build
+        self.settings = train
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        with self._seeded(0):
+            self.module = build().to(self.device)
+
+    def initial(self, key: int) -> Vector:
+        with self._seeded(key):
+            return _flatten(_state(self.build()))
+
+    def train(
+        self,
+        weights: Vector,
+        shard: Shard,
+        key: int,
+        correction: Vector | None = None,
+        moments: Moments | None = None,
+    ) -> Trained:
+        self._load(weights)
+        self.module.train()
+        moments = moments if self.settings.optimizer == "adam" else None
+        optimizer = self._optimizer(moments)
+        anchors = self._split(weights)
+        corrections = None if correction is None else self._split(correction)
+        batch_loss = self.loss_on(shard)
+        rows, steps, total = len(shard.x), 0, torch.zeros(())
+        with self._seeded(key):
+            for epoch in range(self.settings.epochs):
+                total = torch.zeros((), dtype=torch.float64, device=self.device)
+                for batch in self._batches(rows, key, epoch):
+                    optimizer.zero_grad()
+                    loss = batch_loss(batch)
+                    torch.autograd.backward(loss + self.penalty() + self._pull(anchors, corrections))
+                    optimizer.step()
+                    total += loss.detach() * len(batch)
+                    steps += 1
+        if moments:
+            self._save_moments(optimizer, moments, steps)
+        return Trained(_flatten(_state(self.module)), float(total / rows), steps)
+
+    def outputs(self, weights: Vector, x: Matrix) -> Array:
+        self._load(weights)
+        self.module.eval()
+        with torch.no_grad():
+            parts = [self.module(rows).cpu() for rows in self._tensor(x).split(OUTPUT_ROWS)]
+        return torch.cat(parts).numpy()
+
+    def loss_on(self, shard: Shard) -> Callable[[Tensor], Tensor]:
+        """The mean loss of a batch, as a function of its row numbers."""
+        x, y = self._tensor(shard.x), self._tensor(shard.y, torch.int64)
+        class_weights, offsets = self._tensor(shard.class_weights), self._tensor(shard.offsets)
+
+        def loss(batch: Tensor) -> Tensor:
+            logits = self.module(x[batch]) + offsets
+            # Keras divides by the number of rows. PyTorch's own mean would divide by their weights.
+            return functional.cross_entropy(logits, y[batch], class_weights, reduction="sum") / len(batch)
+
+        return loss
+
+    def penalty(self) -> Tensor | float:
+        """What the model's own regularisation adds to each batch's loss."""
+        return 0.0
+
+    def _pull(self, anchors: list[Tensor], corrections: list[Tensor] | None) -> Tensor | float:
+        """The proximal term, and a linear term whose gradient is the correction."""
+        total: Tensor | float = 0.0
+        for index, parameter in enumerate(self.module.parameters()):
+            if self.settings.mu:
+                total = total + self.settings.mu / 2 * (parameter - anchors[index]).square().sum()
+            if corrections:
+                total = total + (corrections[index] * parameter).sum()
+        return total
+
+    def _batches(self, rows: int, key: int, epoch: int) -> list[Tensor]:
+        order, size = self._tensor(epoch_order(rows, key, epoch), torch.int64), self.settings.batch_size
+        return [order[start : min(start + size, rows)] for start in range(0, rows, size)]
+
+    def _optimizer(self, moments: Moments | None) -> torch.optim.Optimizer:
+        parameters = list(self.module.parameters())
+        if self.settings.optimizer == "sgd":
+            return torch.optim.SGD(parameters, self.settings.lr)
+        optimizer = torch.optim.Adam(parameters, self.settings.lr)
+        if moments:
+            pairs = zip(parameters, self._split(moments.first), self._split(moments.second), strict=False)
+            for parameter, first, second in pairs:
+                step = torch.tensor(float(moments.steps))
+                optimizer.state[parameter] = {"step": step, "exp_avg": first, "exp_avg_sq": second}
+        return optimizer
+
+    def _save_moments(self, optimizer: torch.optim.Optimizer, moments: Moments, steps: int) -> None:
+        for name, vector in (("exp_avg", moments.first), ("exp_avg_sq", moments.second)):
+            flat = _flatten([optimizer.state[parameter][name] for parameter in self.module.parameters()])
+            vector[: len(flat)] = flat
+        moments.steps += steps
+
+    def _load(self, weights: Vector) -> None:
+        with torch.no_grad():
+            for tensor, values in zip(_state(self.module), self._split(weights), strict=True):
+                tensor.copy_(values)
+            for name, buffer in self.module.named_buffers():
+                if name.endswith("num_batches_tracked"):  # or one holder's count would reach the next
+                    buffer.zero_()
+
+    def _split(self, vector: Vector) -> list[Tensor]:
+        """A copy of a flat vector, in the shapes of the module's state."""
+        state = _state(self.module)
+        sizes = [tensor.numel() for tensor in state]
+        if vector.shape != (sum(sizes),):
+            raise ValueError(f"Expected a weight vector of shape {(sum(sizes),)}, found {vector.shape}.")
+        parts = self._tensor(vector).split(sizes)
+        return [part.view(tensor.shape) for part, tensor in zip(parts, state, strict=True)]
+
+    def _tensor(self, array: Array, dtype: torch.dtype = torch.float32) -> Tensor:
+        return torch.tensor(np.ascontiguousarray(array), dtype=dtype, device=self.device)
+
+    @contextmanager
+    def _seeded(self, key: int) -> Iterator[None]:
+        """Draw from `key`, then put torch's global generators back as they were."""
+        devices = [torch.cuda.current_device()] if self.device.type == "cuda" else []
+        with torch.random.fork_rng(devices):
+            torch.default_generator.manual_seed(key)
+            if devices:
+                torch.cuda.manual_seed(key)
+            yield
+
+
+class Dense(nn.Module):
+    """A layer whose kernel is inputs by outputs, as in a `Network`'s flat vector."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.kernel = nn.Parameter(torch.zeros(inputs, outputs))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.addmm(self.bias, x, self.kernel)
+
+
+class TorchLearner(ModuleLearner):
+    """Trains a `Network`, on the same batches as the fused trainer but with its own dropout masks."""
+
+    def __init__(self, network: Network, train: Train) -> None:
+        super().__init__(lambda: _module(network), train)
+        self.network = network
+
+    def initial(self, key: int) -> Vector:
+        return self.network.initial(key)
+
+    def loss_on(self, shard: Shard) -> Callable[[Tensor], Tensor]:
+        if self.network.loss == "cross_entropy":
+            return super().loss_on(shard)
+        x = self._tensor(shard.x)
+        return lambda batch: functional.mse_loss(self.module(x[batch]), x[batch])
+
+    def penalty(self) -> Tensor | float:
+        *hidden, _ = (layer.kernel for layer in self.module.children() if isinstance(layer, Dense))
+        return sum(
+            l2 * kernel.square().sum() for l2, kernel in zip(self.network.l2, hidden, strict=True) if l2
+        )
+
+
+def _module(network: Network) -> nn.Module:
+    *hidden, last = (Dense(inputs, outputs) for inputs, outputs in pairwise(network.sizes))
+    layers: list[nn.Module] = []
+    for dense, rate in zip(hidden, network.dropout, strict=True):
+        layers += [dense, nn.ReLU(), nn.Dropout(rate)]
+    return nn.Sequential(*layers, last)
+
+
+def _state(module: nn.Module) -> list[Tensor]:
+    return [*module.parameters(), *(buffer for buffer in module.buffers() if buffer.is_floating_point())]
+
+
+def _flatten(tensors: list[Tensor]) -> Vector:
+    return torch.cat([tensor.detach().reshape(-1) for tensor in tensors]).float().cpu().numpy()
