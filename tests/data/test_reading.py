@@ -42,6 +42,11 @@ def test_numbers_however_spelled():
     assert found.tolist() == [1.5, 31, np.inf, -np.inf, 1, 0, 2, -3, 1000, 1234.5, 12345]
 
 
+def test_numbers_as_spreadsheets_show_them():
+    found = column("(2.5)", "3-", "12.5%", "\uff11\uff12", "1\u202f234", "1'234.5")
+    assert found.tolist() == [-2.5, -3, 0.125, 12, 1234, 1234.5]
+
+
 def test_missing_markers():
     assert column("", "-", "NaN", "N/A", "null", "?", "(empty)", None).isna().all()
     assert column("none", "dos").tolist() == ["none", "dos"]

@@ -14,6 +14,7 @@ from fedbench.core.arrays import Array, Floats, Mask
 _DASHES = "\x96\x97\u2010\u2011\u2012\u2013\u2014\u2015\u2212\ufe58\ufe63\uff0d\ufffd"
 _INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
 _PLAIN = str.maketrans(dict.fromkeys(_DASHES, "-") | dict.fromkeys(_INVISIBLE, ""))
+_PLAIN |= {0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)}  # full-width letters and digits
 
 # "none" is absent on purpose: it is a usual name for the normal class.
 _MISSING = ["", "-", "--", "?", "nan", "-nan", "na", "n/a", "<na>", "nat", "null", "\\n", "(empty)"]
@@ -24,8 +25,9 @@ _NUMBER = r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)"
 _LEAD = r"[+-]?[1-9]\d{0,2}"
 _COMMA_GROUPS = _LEAD + r"(,\d{3})+(\.\d+)?"
 _POINT_GROUPS = _LEAD + r"(\.\d{3})+(,\d+)?"
-_SPACES = r"[ '\x{a0}\x{2009}\x{202f}\x{2019}]"
+_SPACES = "[ '\u2019]"
 _SPACE_GROUPS = _LEAD + "(" + _SPACES + r"\d{3})+([.,]\d+)?"
+_DECORATED = "[(+-]?([0-9.]+[, '\u2019)%-]|,)[0-9., '\u2019)%-]*"
 _ADDRESS = r"\d{1,3}(\.([01]\d\d|2[0-4]\d|25[0-5])){3}"
 
 EITHER_WAY = {mark: _LEAD + re.escape(mark) + r"\d{3}" for mark in ".,"}  # 1.234 and 1,234
@@ -60,8 +62,7 @@ def matches(cells: pa.Array, pattern: str) -> Mask:
 def keys(cells: pa.Array) -> pa.Array:
     """Cells in lower case and trimmed: as much of `fold` as numbers and markers need, in bulk."""
     if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
-        cells = pc.replace_substring_regex(cells, f"[{_DASHES}]", "-")
-        cells = pc.replace_substring_regex(cells, f"[{_INVISIBLE}]", "")
+        cells = pa.array([cell and tidy(cell) for cell in cells.to_pylist()], pa.string())
     return pc.utf8_lower(pc.utf8_trim_whitespace(cells)).fill_null("")
 
 
@@ -78,9 +79,11 @@ def parse(cells: pa.Array, decimal: str = ".") -> tuple[Floats, Mask]:
 
 
 def _with_points(cells: pa.Array, decimal: str) -> pa.Array:
-    """Rewrite numbers without thousands separators and with a decimal point."""
-    if decimal == "." and not matches(cells, rf"[+-]?\d*(,|{_SPACES})\d.*").any():
+    """Rewrite numbers with a leading sign and a decimal point, and without thousands separators."""
+    if decimal == "." and not matches(cells, _DECORATED).any():
         return cells
+    cells = pc.replace_substring_regex(cells, r"^(?:\((\d[\d.,]*)\)|(\d[\d.,]*)-)$", r"-\1\2")  # (5) and 5-
+    cells = pc.replace_substring_regex(cells, r"^([+-]?[\d.,]+) ?%$", r"\1e-2")
     cells = _without(cells, matches(cells, _SPACE_GROUPS), _SPACES)
     if decimal == ",":
         cells = _without(cells, matches(cells, _POINT_GROUPS) & ~matches(cells, _ADDRESS), r"\.")
@@ -114,4 +117,4 @@ def categorical(codes: Array, names: list[str]) -> pd.Categorical:
     categories = sorted(set(names))
     place = {name: code for code, name in enumerate(categories)}
     recode = np.array([*(place[name] for name in names), -1], dtype=np.int32)
-    return pd.Categorical.from_codes(recode[codes], pd.Index(categories, dtype=str), validate=False)
+    return pd.Categorical.from_codes(recode.take(codes), pd.Index(categories, dtype=str), validate=False)

@@ -27,29 +27,33 @@ class Column:
     def add(self, start: int, cells: pa.Array, decimal: str) -> None:
         """Store cells from row `start` on. Earlier rows that this column lacks are missing."""
         numbers = None if self.words else _plain_numbers(cells, decimal)
-        if numbers is None:
-            distinct, index = _distinct(cells)
-            values, wordy = parse(distinct, decimal)
-            numbers = values[index]
-            if wordy.any():
-                codes = np.full(len(distinct), -1, dtype=np.int32)
-                codes[wordy] = self._codes_of(distinct.filter(wordy))
-                _append(self.codes, start, codes[index], -1)
-        _append(self.numbers, start, numbers, np.nan)
+        if numbers is not None:
+            _append(self.numbers, start, numbers, np.nan)
+            return
+        distinct, index = _distinct(cells)
+        values, wordy = parse(distinct, decimal)
+        if not np.isnan(values).all():
+            _append(self.numbers, start, values.take(index), np.nan)
+        if wordy.any():
+            codes = np.full(len(distinct), -1, dtype=np.int32)
+            codes[wordy] = self._codes_of(distinct.filter(wordy))
+            _append(self.codes, start, codes.take(index), -1)
 
     def add_raw(self, start: int, cells: pa.Array) -> None:
         distinct, index = _distinct(cells)
         _append(self.codes, start, self._codes_of(distinct)[index], -1)
 
     def finish(self, rows: int, notes: list[str]) -> Floats | pd.Categorical:
-        numbers = _padded(self.numbers, rows, np.float64, np.nan)
         if not self.words:
-            return numbers
+            return _padded(self.numbers, rows, np.float64, np.nan)
         codes = _padded(self.codes, rows, np.int32, -1)
-        numeric = ~np.isnan(numbers)
-        number_codes, distinct = pd.factorize(numbers[numeric])
         counts = np.bincount(codes + 1, minlength=len(self.words) + 1)[1:]
         names = _commonest_spellings(list(self.words), counts)
+        if not self.numbers:
+            return categorical(codes, names)
+        numbers = _padded(self.numbers, rows, np.float64, np.nan)
+        numeric = ~np.isnan(numbers)
+        number_codes, distinct = pd.factorize(numbers[numeric])
         strays = int(counts.sum())
         # Few distinct numbers are codes or placeholders, and then the words are the information.
         if strays <= STRAY_SHARE * (strays + len(number_codes)) and len(distinct) > max(2, len(set(names))):

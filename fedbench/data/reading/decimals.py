@@ -23,7 +23,7 @@ class Decimals:
 
     def learn(self, batch: Batch) -> None:
         """Look at all of a batch's columns, so that reading only some of them changes no value."""
-        if self.file or (batch.marks == "." and not any(map(_has_comma, batch.cells))):
+        if self.file or not batch.marks or (batch.marks == "." and not any(map(_has_comma, batch.cells))):
             return
         text = {
             place: keys(pc.unique(cells))

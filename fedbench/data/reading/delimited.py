@@ -28,7 +28,7 @@ from fedbench.data.reading.sheet import (
     to_cells,
 )
 
-BLOCK = 4 << 20  # characters
+BLOCK = 8 << 20  # characters
 MAX_LINE = 16 << 20
 _DELIMITERS = "\t;|,"  # the comma comes last and loses ties, since it also occurs inside numbers
 
@@ -63,11 +63,11 @@ class _Parser:
     skipped: Counter[str] = field(default_factory=Counter)
 
     def batches(self, block: str, stream: TextIO) -> Iterator[Batch]:
-        marks = ".," if self.delimiter == ";" else "."
+        marks = "" if self.zeek else ".," if self.delimiter == ";" else "."
         while True:
             block = block.replace("   ", "\t") if self.spaced else block
             cells = self._quickly(block) or to_cells(list(self._carefully(block, stream)), len(self.names))
-            yield Batch(self.names, cells, marks, grouped=self.delimiter == "," or self.zeek)
+            yield Batch(self.names, cells, marks, grouped=self.delimiter == ",")
             if not (block := read_block(stream, self.reading)):
                 return
 

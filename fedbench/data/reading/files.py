@@ -178,7 +178,7 @@ def _read_text(binary: IO[bytes], encoding: str, reading: Reading) -> Iterator[B
     errors = "fedbench.windows" if encoding == "utf-8-sig" else "strict"
     with io.TextIOWrapper(cast(Any, binary), encoding, errors) as stream:
         block = read_block(stream, reading)
-        if re.match(r'\s*(\[\s*)?\{\s*["}]', block):
+        if re.match(r'\s*((#|//|```).*\n\s*)*(\[\s*)?\{\s*["}]', block):
             yield from read_json_lines(chain([block], iter(lambda: read_block(stream, reading), "")), reading)
         elif re.match(r"\s*<(!doctype|html|\?xml)|version https://git-lfs", block, re.IGNORECASE):
             raise reading.error("it is a web page, XML or a Git LFS pointer. Download the table itself.")

@@ -27,7 +27,7 @@ class Batch:
 
     names: Sequence[str]
     cells: Sequence[pa.Array]
-    marks: str = "."  # the decimal marks that are usual in this kind of file
+    marks: str = "."  # the decimal marks that are usual in this kind of file, or "" if it has only points
     grouped: bool = False  # whether a comma inside a number is, failing other signs, for thousands
 
     def __len__(self) -> int:
@@ -101,7 +101,9 @@ def _count_titles(rows: Sequence[Row], header: bool) -> int:
     for place in range(titles + 1, min(titles + 10, len(rows) - 1) if header else 0):
         if extent(rows[place]) > max(map(extent, rows[:place])):
             is_names = np.isnan(_numbers(rows[place])).all() and filled(rows[place]) >= usual - 1
-            return place if is_names and not np.isnan(_numbers(rows[place + 1])).all() else titles
+            below = rows[place + 1]
+            is_data = len(below) >= extent(rows[place]) and not np.isnan(_numbers(below)).all()
+            return place if is_names and is_data else titles
     return titles
 
 
