@@ -69,7 +69,7 @@ class ModuleLearner:
         self._load(weights)
         self.module.eval()
         with torch.no_grad():
-            parts = [self.module(rows).cpu() for rows in self._tensor(x).split(OUTPUT_ROWS)]
+            parts = [self.module(rows).cpu() for rows in torch.split(self._tensor(x), OUTPUT_ROWS)]
         return torch.cat(parts).numpy()
 
     def loss_on(self, shard: Shard) -> Callable[[Tensor], Tensor]:
@@ -134,7 +134,7 @@ class ModuleLearner:
         sizes = [tensor.numel() for tensor in state]
         if vector.shape != (sum(sizes),):
             raise ValueError(f"Expected a weight vector of shape {(sum(sizes),)}, found {vector.shape}.")
-        parts = self._tensor(vector).split(sizes)
+        parts = torch.split(self._tensor(vector), sizes)
         return [part.view(tensor.shape) for part, tensor in zip(parts, state, strict=True)]
 
     def _tensor(self, array: Array, dtype: torch.dtype = torch.float32) -> Tensor:

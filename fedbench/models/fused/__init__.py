@@ -1,7 +1,7 @@
 """A holder's whole local training in one compiled call.
 
 The networks are so small that a framework spends most of a step on overhead. From the bottom up:
-`tile` and `product` multiply matrices, `layout` places weights and buffers, `passes`, `losses` and
+`tile` and `product` multiply matrices, `layout` and `views` place the buffers, `passes`, `losses` and
 `optimizers` are the parts of a step, `loop` joins them, and `learner` is the Python side.
 """
 

@@ -37,7 +37,7 @@ def _batch_gradient(net: Buffers, plan: Plan, data: Rows, batch: Ints, key: np.u
         chosen = batch[start : start + BLOCK]
         rows = len(chosen)
         gather(net, data.x, chosen)
-        forward(net, rows, np.bool_(True), derive(key, start))
+        forward(net, rows, True, derive(key, start))
         if plan.autoencoder:
             squared_errors(net, rows, share)
         else:
@@ -55,7 +55,7 @@ def run_epochs(
 ) -> tuple[float, int]:
     """Train `net.weights` in place. Return the last epoch's mean loss and the number of steps."""
     mode = flush_denormals()
-    loss, steps = 0.0, np.intp(0)
+    loss, steps = 0.0, 0
     for epoch in range(plan.epochs):
         shuffle(order, key, epoch)
         for start in range(0, len(order), plan.batch_size):
@@ -75,7 +75,7 @@ def fill_outputs(net: Buffers, x: Matrix, counting: Ints, out: Matrix) -> None:
     for start in range(0, len(x), BLOCK):
         rows = min(BLOCK, len(x) - start)
         gather(net, x[start:], counting[:rows])
-        forward(net, rows, np.bool_(False), np.uint64(0))
+        forward(net, rows, False, np.uint64(0))
         for row in range(rows):
             source, target = (
                 span(net.activations, last.start + row * last.width, last.outputs),
