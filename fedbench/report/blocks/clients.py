@@ -1,0 +1,130 @@
+"""Results client by client, and the rows that each client holds."""
+
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from fedbench.core.arrays import Floats
+from fedbench.report.blocks.classes import commonest
+from fedbench.report.blocks.registry import Parts, block
+from fedbench.report.blocks.tables import by_scope, spread_note, table
+from fedbench.report.context import Report, Variant, describe
+from fedbench.report.drawing import CLASS_COLOURS, label, legend, panels, room
+from fedbench.report.measures import in_unit, mean_and_sd, unit
+from fedbench.report.parts import Cell, Chart, Table, count, plain, shorten
+
+MOST_BARS = 50
+OTHERS = "other classes", "#dddddd"
+
+
+def _by_client(report: Report, variant: Variant, metric: str) -> Floats:
+    """Clients by seeds."""
+    values = [report.values(variant.name, metric, scope) for scope in report.clients(variant.name)]
+    return np.reshape(values, (-1, len(report.seeds)))
+
+
+def _spread(report: Report, variant: Variant, metric: str) -> list[Cell]:
+    values = pd.DataFrame(_by_client(report, variant, metric))
+    extremes = (each.to_numpy() for each in (values.min(), values.median(), values.max()))
+    return [variant.name, count(len(values)), *(in_unit(metric, *mean_and_sd(each)) for each in extremes)]
+
+
+@block
+def client_spread(report: Report, name: str, metric: str) -> Parts:
+    if variants := report.select():
+        yield Table(
+            name,
+            f"{unit(metric).label} on a client's own test rows.",
+            ["Variant", "Clients", "Worst client", "Median client", "Best client"],
+            [_spread(report, variant, metric) for variant in variants],
+            f"Clients are ranked within each seed. {spread_note(report, variants)}",
+        )
+
+
+@block
+def by_client(report: Report, name: str, metric: str, variants: Sequence[str] | None = None) -> Parts:
+    scopes = dict.fromkeys(scope for v in report.select(variants) for scope in report.clients(v.name))
+    columns, cut = by_scope(metric, list(scopes), "clients")
+    note = f"A simulated client holds different rows in each seed. {cut}".strip()
+    caption = f"{unit(metric).label}, for each client."
+    yield from table(report, name, caption, columns, variants, note=note, folded=True)
+
+
+@block
+def arrivals(report: Report, name: str) -> Parts:
+    variants = [variant for variant in report.select() if _asynchronous(report, variant)]
+    if not variants:
+        return
+    yield Table(
+        f"{name}_spread",
+        "A client's share of the updates that reached the server, in asynchronous training.",
+        ["Variant", "Clients", "Smallest share", "Median share", "Largest share"],
+        [_spread(report, variant, "arrival_share") for variant in variants],
+        spread_note(report, variants),
+    )
+    yield from by_client(report, name, "arrival_share", [variant.name for variant in variants])
+
+
+def _asynchronous(report: Report, variant: Variant) -> bool:
+    """A user's own strategy shows it by unequal shares."""
+    shares = _by_client(report, variant, "arrival_share")
+    return variant.settings["strategy"]["kind"] == "fedasync" or len(np.unique(shares[shares >= 0])) > 1
+
+
+@block
+def class_mix(report: Report, name: str) -> Parts:
+    variants = report.select(ways=["federated", "local"])
+    if not variants:
+        return
+    alike = [v for v in variants if v.classes == variants[0].classes]  # one legend serves all panels
+    partitions = {describe(variant.settings["partition"]): variant for variant in alike}
+    classes = commonest(report, alike[0], len(CLASS_COLOURS))
+    colours = dict(zip(map(label, classes), CLASS_COLOURS, strict=False))
+    key = [*colours.items(), *[OTHERS] * (len(classes) < len(alike[0].classes))]
+    columns = min(len(partitions), 3)
+    figure, axes = panels(
+        len(partitions), columns, 1.3, top=0.35, right=0.05, legend=room([name for name, _ in key]) + 0.5
+    )
+    seeds, cut = set(), False
+    for panel, (title, variant) in zip(axes, partitions.items(), strict=True):
+        mix = class_counts(report, variant, classes)
+        seeds.add(variant.seeds[0])
+        cut |= len(mix) > MOST_BARS
+        _stack(panel, mix.loc[mix.sum(axis=1).nlargest(MOST_BARS).index] if len(mix) > MOST_BARS else mix)
+        panel.set_title(textwrap.fill(shorten(title, 120 // columns), 72 // columns))
+    patches = [Patch(color=colour) for _, colour in key]
+    legend(figure, patches, [name for name, _ in key], loc="upper right", handlelength=1)
+    caption = (
+        f"Each partition's class mix, in seed {', '.join(map(str, sorted(seeds)))}. These are counts of test "
+        "rows, which are dealt to clients in the same class shares as the training rows."
+    )
+    yield Chart(name, caption + f" A panel shows at most the {MOST_BARS} largest clients." * cut, figure)
+
+
+def class_counts(report: Report, variant: Variant, classes: Sequence[str]) -> pd.DataFrame:
+    """Clients by classes, with all the other classes in a last column."""
+    rows = report.predictions(variant.name, variant.seeds[0], ["client", "label"])
+    clients = pd.Index([scope.partition(":")[2] for scope in report.clients(variant.name)])
+    counts = np.zeros((len(clients), len(classes) + 1), int)
+    np.add.at(counts, (clients.get_indexer(rows["client"]), pd.Index(classes).get_indexer(rows["label"])), 1)
+    return pd.DataFrame(counts, index=clients)
+
+
+def _stack(axes: Axes, mix: pd.DataFrame) -> None:
+    """One collection for all the bars, since an artist for each is slow."""
+    counts = mix.to_numpy()
+    tops, colours = counts.cumsum(1), [*CLASS_COLOURS[: counts.shape[1] - 1], OTHERS[1]]
+    cells = np.argwhere(counts)
+    spans = [(k - 0.4, k + 0.4, tops[k, c] - counts[k, c], tops[k, c]) for k, c in cells]
+    boxes = [[(left, low), (right, low), (right, high), (left, high)] for left, right, low, high in spans]
+    axes.add_collection(PolyCollection(boxes, facecolors=[colours[c] for _, c in cells], linewidths=0))
+    axes.set(xlim=(-0.6, len(mix) - 0.4), ylim=(0, 1.03 * tops.max()), xlabel="Client", ylabel="Test rows")
+    ticks = range(0, len(mix), -(-len(mix) // 5))
+    axes.set_xticks(ticks, [shorten(plain(mix.index[k]), 7) for k in ticks])
+    axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))

@@ -1,0 +1,130 @@
+"""Figures that compare variants, each in the colour and line that it keeps throughout."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from fedbench.report.blocks.classes import band_note
+from fedbench.report.blocks.registry import Parts, block
+from fedbench.report.context import Report, Variant, describe
+from fedbench.report.drawing import label, legend, panels, room, variant_style
+from fedbench.report.measures import unit
+from fedbench.report.parts import Chart
+
+MOST_LINES = 5  # in a panel, besides the reference
+
+
+def groups(variants: Sequence[Variant]) -> list[list[Variant]]:
+    """Panels of few lines. Variants with the same skew belong together, whatever their number of clients."""
+    if len(variants) <= MOST_LINES:
+        return [list(variants)] if variants else []
+    by_skew: dict[str, list[Variant]] = {}
+    for variant in variants:
+        by_skew.setdefault(_skew(variant), []).append(variant)
+    return [
+        [alike[k] for k in part]
+        for alike in by_skew.values()
+        for part in np.array_split(range(len(alike)), -(-len(alike) // MOST_LINES))
+    ]
+
+
+def _skew(variant: Variant) -> str:
+    return describe({key: value for key, value in variant.settings["partition"].items() if key != "clients"})
+
+
+def styles(report: Report) -> dict[str, dict[str, Any]]:
+    """Dealt in the order of the panels, so that the lines of one panel differ in colour."""
+    federated = [variant for variant in report.variants.values() if variant.way == "federated"]
+    order = dict.fromkeys(
+        [*(variant.name for group in groups(federated) for variant in group), *report.variants]
+    )
+    return {name: variant_style(position) for position, name in enumerate(order)}
+
+
+@block
+def ranking(report: Report, name: str, metrics: Sequence[str]) -> Parts:
+    names = [variant.name for variant in report.ranked()]
+    if len(names) < 2:
+        return
+    figure, axes = panels(
+        len(metrics), len(metrics), 0.17 * len(names) + 0.1, left=0.2, top=0.1, indent=room(names)
+    )
+    looks, places = styles(report), np.arange(len(names))
+    colours = [looks[variant]["color"] for variant in names]
+    for panel, metric in zip(axes, metrics, strict=True):
+        mean, sd = np.array([(n.mean, n.sd) for n in (report.number(v, metric) for v in names)]).T
+        panel.hlines(places, 0, 1, colors="#ececec", linewidth=0.6, transform=panel.get_yaxis_transform())
+        panel.hlines(places, mean - np.nan_to_num(sd), mean + np.nan_to_num(sd), colors=colours)
+        panel.scatter(mean, places, s=16, c=colours, zorder=3)
+        panel.set(xlabel=unit(metric).label, ylim=(len(names) - 0.4, -0.6), yticks=[])
+        panel.locator_params(axis="x", nbins=5)
+        panel.grid(axis="x")
+    axes[0].set_yticks(places, [label(variant) for variant in names])
+    bars = "One seed." if len(report.seeds) == 1 else "Bars are one standard deviation over seeds."
+    yield Chart(name, f"Variants in order of macro-F1, on all test rows. {bars}", figure)
+
+
+@block
+def curves(
+    report: Report,
+    name: str,
+    metrics: Sequence[str],
+    variants: Sequence[str] | None = None,
+    reference: str | None = None,
+    title: str = "",
+) -> Parts:
+    """A row of panels for each group. `reference` is drawn level, and defaults to the best central model."""
+    rounds = report.results.rounds
+    rounds = rounds[(rounds["part"] == "test") & (rounds["scope"] == "all") & rounds["metric"].isin(metrics)]
+    recorded = set(rounds["variant"])
+    chosen = [variant for variant in report.select(variants) if variant.name in recorded]
+    chosen = [variant for variant in chosen if variant.way == "federated"] or chosen
+    if not chosen:
+        return
+    central = report.select([reference]) if reference else report.ranked("central")[:1]
+    levels = [variant.name for variant in central if variant not in chosen]
+    rows, looks = groups(chosen), styles(report)
+    figure, axes = panels(
+        len(rows) * len(metrics),
+        len(metrics),
+        2.4 if len(metrics) == 1 else 1.7,
+        legend=room([variant.name for variant in chosen] + [f"{level}, final" for level in levels]) + 0.55,
+    )
+    history = dict(list(rounds.groupby(["variant", "metric"])))
+    for panel, (group, metric) in zip(axes, ((g, m) for g in rows for m in metrics), strict=True):
+        drawn = [variant.name for variant in group if (variant.name, metric) in history]
+        lines = [_curve(panel, history[variant, metric], looks[variant]) for variant in drawn]
+        lines += [_level(panel, report, level, metric, looks[level]) for level in levels]
+        panel.set(xlabel="Round", ylabel=f"{unit(metric).label} on test rows")
+        panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        panel.locator_params(axis="y", nbins=5)
+        panel.grid()
+        if len(rows) > 1:
+            panel.set_title(label(_skew(group[0])))
+        if metric == metrics[-1]:
+            names = [*map(label, drawn), *(f"{label(level)}, final" for level in levels)]
+            legend(panel, lines, names, loc="center left", bbox_to_anchor=(1.02, 0.5), handlelength=2.6)
+    what = " and ".join(unit(metric).label for metric in metrics)
+    yield Chart(name, f"{title} {what} by round. {band_note(len(report.seeds))}".strip(), figure)
+
+
+def _curve(axes: Axes, rows: pd.DataFrame, look: dict[str, Any]) -> Artist:
+    # Only the rounds that every seed ran: after an early stop, the mean would jump.
+    values = rows.pivot(index="round", columns="seed", values="value").dropna()
+    mean, sd = values.mean(axis=1), values.std(axis=1).fillna(0)
+    axes.fill_between(values.index, mean - sd, mean + sd, color=look["color"], alpha=0.15, linewidth=0)
+    return axes.plot(values.index, mean, marker="o" if len(values) == 1 else "", **look)[0]
+
+
+def _level(axes: Axes, report: Report, variant: str, metric: str, look: dict[str, Any]) -> Artist:
+    final = report.number(variant, metric)
+    if final.sd > 0:
+        axes.axhspan(
+            final.mean - final.sd, final.mean + final.sd, color=look["color"], alpha=0.1, linewidth=0
+        )
+    return axes.axhline(final.mean, linewidth=0.9, **look)

@@ -1,0 +1,81 @@
+"""What went into the runs: the data as prepared, the settings, and the clock."""
+
+from typing import Any
+
+from fedbench.report.blocks.registry import Parts, block
+from fedbench.report.context import Report, Variant, describe
+from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, count
+
+
+@block
+def preparation(report: Report) -> Parts:
+    """Once for each way in which the variants prepared the data."""
+    alike: dict[str, list[Variant]] = {}
+    for variant in report.variants.values():
+        alike.setdefault(repr(variant.card), []).append(variant)
+    for k, variants in enumerate(alike.values(), start=1):
+        if len(alike) > 1:
+            yield Paragraph(f"The data of {', '.join(variant.name for variant in variants)}:")
+        yield from _card(variants[0].card, f"_{k}" * (k > 1))
+
+
+def _card(card: dict[str, Any], suffix: str) -> Parts:
+    if card["notes"]:
+        yield Bullets("Notes from reading and preparing the data:", card["notes"])
+    before, after = card["classes_before"], card["classes_after"]
+    counts = [(name, rows, after.get(name, 0)) for name, rows in before.items()]
+    total = sum(after.values())
+    counts.append(("All classes", sum(before.values()), total))
+    lines: list[list[Cell]] = [
+        [name, count(old), count(new), Number(new / total)] for name, old, new in counts
+    ]
+    columns = ["Class", "Rows before", "Rows after", "Share after"]
+    yield Table(f"classes{suffix}", "Rows of each class, before and after preparation.", columns, lines)
+    if card["dropped"]:
+        reasons = list(card["dropped"].items())
+        yield Table(f"dropped{suffix}", "Columns that preparation dropped.", ["Column", "Reason"], reasons)
+    else:
+        yield Paragraph("Preparation dropped no column.")
+
+
+@block
+def settings(report: Report) -> Parts:
+    yield Table(
+        "settings",
+        "What each variant is.",
+        ["Variant", "Model", "Strategy", "Partition", "Proximal μ", "Compression"],
+        [_settings(variant) for variant in report.variants.values()],
+        "study.json holds every setting.",
+        folded=True,
+    )
+
+
+def _settings(variant: Variant) -> list[Cell]:
+    values, federated = variant.settings, variant.way == "federated"
+    return [
+        variant.name,
+        describe(values["model"]),
+        describe(values["strategy"]),
+        describe(values["partition"]) if federated or variant.way == "local" else "",
+        f"{values['train']['mu']:g}" if federated else "",
+        describe(values["compression"]) if federated else "",
+    ]
+
+
+@block
+def clock(report: Report) -> Parts:
+    users: dict[str, list[str]] = {}
+    for variant in report.select(ways=["federated"]):
+        users.setdefault(_assumption(**variant.settings["clock"]), []).append(variant.name)
+    for assumption, names in users.items():
+        whose = f" in {', '.join(names)}" * (len(users) > 1)
+        yield Paragraph(f"The virtual clock is our assumption, not a measurement{whose}: {assumption}")
+
+
+def _assumption(median: float, sigma: float, mbit_per_second: float, by_rows: bool) -> str:
+    return (
+        f"each local training takes a log-normal time (median {median:g} s, σ = {sigma:g})"
+        f"{', scaled by the rows of its client' * by_rows}, and transfers run at {mbit_per_second:g} Mbit/s. "
+        "A synchronous round waits for its slowest client. In asynchronous training, as many arrivals as "
+        "there are clients count as one round."
+    )

@@ -1,0 +1,135 @@
+"""What a reader needs first: what was run, what federation cost, and which claims hold."""
+
+import math
+
+from fedbench.report.blocks.registry import Parts, block
+from fedbench.report.blocks.tables import spread_note
+from fedbench.report.context import Report, Variant
+from fedbench.report.measures import mean_and_sd, unit
+from fedbench.report.parts import Cell, Number, Paragraph, Table, count, plain, plural
+
+GAP_METRICS = ("accuracy", "macro_f1", "false_alarm_rate", "miss_rate")
+LONGEST_GAP_TABLE = 8  # a longer one is folded, to keep the verdicts on the first screen
+LONGEST_REASON = 300
+
+
+@block
+def overview(report: Report) -> Parts:
+    if report.synthetic:
+        yield Paragraph(
+            "Synthetic data: these numbers and verdicts say nothing about real traffic. Give --data.",
+            warning=True,
+        )
+    seeds = ", ".join(map(str, report.seeds))
+    yield Paragraph(
+        f"The study {report.manifest['name']} ran {plural(len(report.variants), 'variant')} "
+        f"with {plural(len(report.seeds), 'seed')} ({seeds})."
+    )
+    for sentence in dict.fromkeys(map(_data_sentence, report.variants.values())):
+        yield Paragraph(sentence)
+    if failed := len(report.results.failures):
+        runs = plural(len(report.variants) * len(report.seeds), "run")
+        yield Paragraph(f"{failed:,} of {runs} failed. Every mean is over those that finished.", warning=True)
+
+
+def _data_sentence(variant: Variant) -> str:
+    card = variant.card
+    return (
+        f"Data: {'synthetic ' * card['synthetic']}{card['name']}, {sum(card['classes_after'].values()):,} "
+        f"rows of {card['rows_read']:,} read, {len(variant.classes)} classes from the column "
+        f"'{card['label']}', under the {variant.settings['data']['protocol']} protocol. "
+        f"Hash: {card['digest']}."
+    )
+
+
+@block
+def gap(report: Report) -> Parts:
+    central, federated = report.ranked("central"), report.ranked("federated")
+    others = federated + report.ranked("local")
+    if not others:
+        return
+    if not central:
+        yield Paragraph("No central model has results in this run, so the gap to one is unknown.")
+        return
+    best = central[0].name
+    sentences = [
+        f"The best central model by macro-F1 is {best}, with {report.number(best, 'macro_f1')} "
+        f"(accuracy {report.number(best, 'accuracy')})."
+    ]
+    extremes = {"The best federated variant": federated[:1], "The weakest": federated[1:][-1:]}
+    for title, variants in extremes.items():
+        sentences += [
+            f"{title}, {v.name}, is {_distance(_gap(report, v, best, 'macro_f1'))}." for v in variants
+        ]
+    yield Paragraph(" ".join(sentences))
+    variants = others + report.select(ways=["trivial"])
+    yield Table(
+        "gap",
+        f"The gap to {best}, in percentage points: each variant minus {best}, seed by seed.",
+        ["Variant", *(unit(metric).label for metric in GAP_METRICS)],
+        [[v.name, *(_gap(report, v, best, metric) for metric in GAP_METRICS)] for v in variants],
+        spread_note(report, variants),
+        folded=len(variants) > LONGEST_GAP_TABLE,
+    )
+
+
+def _gap(report: Report, variant: Variant, best: str, metric: str) -> Number:
+    points = 100 * (report.values(variant.name, metric) - report.values(best, metric))
+    return Number(*mean_and_sd(points), style="+.1f")
+
+
+def _distance(gap: Number) -> str:
+    if math.isnan(gap.mean):
+        return "not comparable with it"
+    return f"{abs(gap.mean):.1f} points of macro-F1 {'ahead' if gap.mean > 0 else 'behind'}"
+
+
+@block
+def verdicts(report: Report) -> Parts:
+    claims = report.results.claims
+    if claims.empty:
+        return
+    numbers = {"measured": "Measured", "low": "95% low", "high": "95% high"}
+    if report.paper and report.paper.comparable:
+        numbers["published"] = "Published"
+    rows: list[list[Cell]] = [
+        [
+            row["claim"],
+            row["verdict"],
+            _bound(stated),
+            *(_any_size(row[key]) for key in numbers),
+            count(row["seeds"]),
+        ]
+        for row, stated in zip(claims.to_dict("records"), report.manifest["claims"], strict=True)
+    ]
+    tally = ", ".join(f"{verdict}: {number}" for verdict, number in claims["verdict"].value_counts().items())
+    yield Table(
+        "verdicts",
+        f"Verdicts on {plural(len(rows), 'claim')} ({tally}).",
+        ["Claim", "Verdict", "Needs", *numbers.values(), "Seeds"],
+        rows,
+        "A claim is a weighted sum of results, in their own units, fixed before the run. It holds if its 95% "
+        "t-interval over seeds is wholly beyond the bound, and does not if wholly at or short of it. An "
+        "empty term, or under three seeds, makes it inconclusive. A verdict speaks for this data only.",
+    )
+
+
+def _bound(claim: dict[str, float | None]) -> str:
+    return f"> {claim['above']:g}" if claim["above"] is not None else f"< {claim['below']:g}"
+
+
+def _any_size(value: float) -> Number:
+    """A claim may be about fractions, rounds or bytes."""
+    return Number(value, style=",.0f" if abs(value) >= 1000 else ".1f" if abs(value) >= 2 else ".4f")
+
+
+@block
+def failures(report: Report) -> Parts:
+    seeds: dict[tuple[str, str], list[str]] = {}
+    for failure in report.results.failures:
+        reason = plain(failure["reason"])
+        reason = reason[:LONGEST_REASON] + "…" * (len(reason) > LONGEST_REASON)
+        seeds.setdefault((failure["variant"], reason), []).append(str(failure["seed"]))
+    if seeds:
+        rows = [[variant, ", ".join(failed), reason] for (variant, reason), failed in seeds.items()]
+        yield Table("failures", "Runs that failed.", ["Variant", "Seeds", "Reason"], rows)

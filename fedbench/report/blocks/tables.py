@@ -1,0 +1,163 @@
+"""Tables of variants by measures, with a paper's values beneath the measured ones where it has them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fedbench.evaluation.metrics import NAN
+from fedbench.report.blocks.registry import Parts, block
+from fedbench.report.context import Report, Variant
+from fedbench.report.measures import OWN, in_unit, mean_and_sd, unit
+from fedbench.report.papers import Published
+from fedbench.report.parts import Cell, Number, Table, plural
+
+REACHED = "reached"  # a column that counts the seeds that reached the target
+MOST_COLUMNS = 20
+
+
+class Column(NamedTuple):
+    metric: str
+    scope: str = "all"
+    label: str = ""
+
+    @property
+    def heading(self) -> str:
+        return self.label or ("Seeds at target" if self.metric == REACHED else unit(self.metric).label)
+
+
+class Row(NamedTuple):
+    label: str
+    measured: Sequence[Cell]
+    published: Sequence[Cell] = ()
+
+
+@block
+def table(
+    report: Report,
+    name: str,
+    caption: str,
+    columns: Sequence[str | Column | Mapping[str, str]],
+    variants: Sequence[str] | None = None,
+    ways: Sequence[str] = (),
+    published: int | None = None,
+    note: str = "",
+    folded: bool = False,
+) -> Parts:
+    """A column is a metric, or has `metric`, `scope` and `label`. `published` numbers the paper's table."""
+    if not (chosen := report.select(variants, ways)):
+        return
+    chosen += [variant for variant in report.select(ways=["trivial"]) if variant not in chosen]
+    shown = [
+        Column(c) if isinstance(c, str) else Column(**c) if isinstance(c, Mapping) else c for c in columns
+    ]
+    rows = [row for variant in chosen for row in _rows(report, variant, shown, report.published(published))]
+    notes = [note, spread_note(report, chosen)]
+    if any(column.metric == REACHED for column in shown):
+        notes.append(
+            f"The target is a test accuracy of {report.manifest['target_accuracy']:g}, and what was spent on "
+            "it is a mean over the seeds that reached it."
+        )
+    if any(row.label.endswith(", own rows") for row in rows):
+        notes.append(
+            "Local training is a mean over the clients' models: on all test rows, and on each client's own."
+        )
+    if Column("accuracy") in shown:
+        notes.append(_absent_baseline(report, chosen[0]))
+    yield from _tabulate(name, caption, [column.heading for column in shown], rows, notes, folded)
+
+
+def _rows(report: Report, variant: Variant, columns: Sequence[Column], paper: Published) -> Iterator[Row]:
+    name = variant.name
+    measured = [_cell(report, variant, column) for column in columns]
+    theirs = [in_unit(c.metric, *paper.get((name, c.scope, c.metric), (NAN, NAN))) for c in columns]
+    own = [report.number(name, c.metric, OWN) if c.scope == "all" else Number(NAN) for c in columns]
+    if variant.way == "local" and _filled(own):
+        yield Row(f"{name}, all rows", measured, theirs)
+        yield Row(f"{name}, own rows", own)
+    else:
+        yield Row(name, measured, theirs)
+
+
+def _cell(report: Report, variant: Variant, column: Column) -> Cell:
+    if column.metric != REACHED:
+        return report.number(variant.name, column.metric, column.scope)
+    reached = np.isfinite(report.values(variant.name, "rounds_to_target")).sum()
+    return f"{reached} of {len(variant.seeds)}" if variant.way == "federated" else ""
+
+
+def _filled(cells: Sequence[Cell]) -> bool:
+    return any(str(cell) for cell in cells)
+
+
+def _tabulate(
+    name: str, caption: str, headings: Sequence[str], rows: Sequence[Row], notes: Sequence[str], folded: bool
+) -> Parts:
+    sourced = any(_filled(row.published) for row in rows)
+    lines: list[list[Cell]] = [
+        [row.label, *[source] * sourced, *cells]
+        for row in rows
+        for source, cells in (("measured", row.measured), ("published", row.published))
+        if _filled(cells)
+    ]
+    if lines:
+        columns = ["Variant", *["Source"] * sourced, *headings]
+        yield Table(name, caption, columns, lines, " ".join(filter(None, notes)), folded)
+
+
+def spread_note(report: Report, variants: Sequence[Variant]) -> str:
+    if len(report.seeds) == 1:
+        return "One seed, so the spread is unknown."
+    fewer = ", ".join(f"{v.name} has {len(v.seeds)}" for v in variants if v.seeds != report.seeds)
+    return f"Mean ± standard deviation over {plural(len(report.seeds), 'seed')}{f' ({fewer})' * bool(fewer)}."
+
+
+def _absent_baseline(report: Report, variant: Variant) -> str:
+    if report.select(ways=["trivial"]):
+        return ""
+    commonest = max(report.number(variant.name, "rows", f"class:{name}").mean for name in variant.classes)
+    share = commonest / report.number(variant.name, "rows").mean
+    return f"The trivial baseline was not run: always answering the commonest class has accuracy {share:.3f}."
+
+
+@block
+def grid(
+    report: Report,
+    name: str,
+    caption: str,
+    metric: str,
+    columns: Sequence[str],
+    rows: Mapping[str, Sequence[str]],
+    change: str,
+    published: int | None = None,
+) -> Parts:
+    """One metric, with a variant in each cell. The column headed `change` is the last minus the first."""
+    shown = {label: names for label, names in rows.items() if report.select(names)}
+    if not shown:
+        return
+    shown |= {variant.name: [variant.name] * len(columns) for variant in report.select(ways=["trivial"])}
+    paper, lines = report.published(published), []
+    for label, names in shown.items():
+        first, last = (report.values(names[end], metric) for end in (0, -1))
+        ours = [
+            *(report.number(variant, metric) for variant in names),
+            _signed(metric, *mean_and_sd(last - first)),
+        ]
+        pairs = [paper.get((variant, "all", metric), (NAN, NAN)) for variant in names]
+        theirs = [*(in_unit(metric, *pair) for pair in pairs), _signed(metric, pairs[-1][0] - pairs[0][0])]
+        lines.append(Row(label, ours, theirs))
+    variants = report.select(list(dict.fromkeys(variant for names in shown.values() for variant in names)))
+    yield from _tabulate(name, caption, [*columns, change], lines, [spread_note(report, variants)], False)
+
+
+def _signed(metric: str, mean: float, sd: float = math.nan) -> Number:
+    number = in_unit(metric, mean, sd)
+    return Number(number.mean, number.sd, f"+{number.style}")
+
+
+def by_scope(metric: str, scopes: Sequence[str], noun: str) -> tuple[list[Column], str]:
+    """A column for each of the first scopes, and a note if some did not fit."""
+    columns = [Column(metric, scope, scope.partition(":")[2]) for scope in scopes[:MOST_COLUMNS]]
+    cut = f"These are {MOST_COLUMNS} of {len(scopes):,} {noun}; results.csv has them all."
+    return columns, cut * (len(scopes) > MOST_COLUMNS)

@@ -1,0 +1,98 @@
+"""A results folder, as the blocks of a report ask about it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fedbench.core.arrays import Floats
+from fedbench.report.measures import by_seed, in_unit, mean_and_sd
+from fedbench.report.papers import Paper, Published
+from fedbench.report.parts import Number
+from fedbench.report.results import Results
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    settings: dict[str, Any]
+    card: dict[str, Any]
+    classes: list[str]
+    seeds: list[int]  # those that finished
+
+    @property
+    def way(self) -> str:
+        """`trivial`, `central`, `local` or `federated`."""
+        if self.settings["model"]["kind"] == "majority" and self.settings["strategy"]["kind"] == "central":
+            return "trivial"
+        kind: str = self.settings["strategy"]["kind"]
+        return kind if kind in ("central", "local") else "federated"
+
+
+class Report:
+    def __init__(self, results: Results) -> None:
+        self.results, self.manifest = results, results.manifest
+        self.seeds: list[int] = self.manifest["seeds"]
+        failed = {(failure["variant"], failure["seed"]) for failure in results.failures}
+        self.variants = {
+            name: Variant(
+                name,
+                described["settings"],
+                described["data"],
+                described["classes"]["names"],
+                [seed for seed in self.seeds if (name, seed) not in failed],
+            )
+            for name, described in self.manifest["variants"].items()
+        }
+        self.synthetic = any(variant.card["synthetic"] for variant in self.variants.values())
+        self.paper = Paper.load(**self.manifest["paper"]) if self.manifest["paper"] else None
+        self._values = by_seed(results)
+
+    @property
+    def data_name(self) -> str:
+        cards = (variant.card for variant in self.variants.values())
+        return ", ".join(dict.fromkeys(f"{'synthetic ' * card['synthetic']}{card['name']}" for card in cards))
+
+    def select(self, names: Sequence[str] | None = None, ways: Iterable[str] = ()) -> list[Variant]:
+        """Of the named variants, or of all, those that have results."""
+        chosen = (self.variants.get(name) for name in (self.variants if names is None else names))
+        return [
+            variant for variant in chosen if variant and variant.seeds and (not ways or variant.way in ways)
+        ]
+
+    def values(self, variant: str, metric: str, scope: str = "all") -> Floats:
+        """One for each seed, NaN where there is none."""
+        found = self._values.get((variant, scope, metric))
+        return np.full(len(self.seeds), np.nan) if found is None else found
+
+    def number(self, variant: str, metric: str, scope: str = "all") -> Number:
+        return in_unit(metric, *mean_and_sd(self.values(variant, metric, scope)))
+
+    def ranked(self, *ways: str) -> list[Variant]:
+        """Best first, by mean macro-F1: accuracy would hide the rare attacks."""
+        return sorted(
+            self.select(ways=ways), key=lambda v: -np.nan_to_num(self.number(v.name, "macro_f1").mean)
+        )
+
+    def published(self, table: int | None) -> Published:
+        return self.paper.tables.get(table, {}) if self.paper and table else {}
+
+    def clients(self, variant: str) -> list[str]:
+        """The scope of each of its clients."""
+        return [scope for scope in self._scopes.get(variant, ()) if scope.startswith("client:")]
+
+    @cached_property
+    def _scopes(self) -> dict[str, Sequence[str]]:
+        return dict(self.results.metrics.groupby("variant")["scope"].unique())
+
+    def predictions(self, variant: str, seed: int, columns: Sequence[str]) -> pd.DataFrame:
+        path = self.results.folder / "runs" / variant / str(seed) / "predictions.parquet"
+        return pd.read_parquet(path, columns=list(columns))
+
+
+def describe(section: dict[str, Any]) -> str:
+    """Such as "dirichlet, clients 10, alpha 0.1"."""
+    return ", ".join(str(value) if key == "kind" else f"{key} {value}" for key, value in section.items())

@@ -1,0 +1,61 @@
+"""Blocks to parts, and parts to files."""
+
+import shutil
+from base64 import b64encode
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fedbench.report.blocks import build
+from fedbench.report.context import Report
+from fedbench.report.drawing import UNDATED, house_style, mark_synthetic, render
+from fedbench.report.formats import FORMATS
+from fedbench.report.papers import read_yaml
+from fedbench.report.parts import Chart, Part, Table, plain
+from fedbench.report.results import Results
+
+
+def write_page(results: Results) -> None:
+    report, folder = Report(results), results.folder
+    for name in ("tables", "figures"):
+        shutil.rmtree(folder / name, ignore_errors=True)
+        (folder / name).mkdir()
+    with house_style():
+        parts = list(build(report, read_yaml("report", "page.yaml")))
+        images = {p.name: _save_chart(report, p, folder / "figures") for p in parts if isinstance(p, Chart)}
+    for table in (part for part in parts if isinstance(part, Table)):
+        for suffix, convert in FORMATS.items():
+            _write(folder / "tables" / f"{table.name}.{suffix}", convert(table, report.data_name))
+    _write(folder / "report.html", _html(report, parts, images))
+
+
+def _save_chart(report: Report, chart: Chart, folder: Path) -> str:
+    """Returns the SVG as an address. As an image of its own, its ids and styles cannot meet another's."""
+    if report.synthetic:
+        mark_synthetic(chart.figure)
+    content = {suffix: render(chart.figure, suffix) for suffix in UNDATED}
+    for suffix, rendered in content.items():
+        (folder / f"{chart.name}.{suffix}").write_bytes(rendered)
+    return f"data:image/svg+xml;base64,{b64encode(content['svg']).decode()}"
+
+
+def _html(report: Report, parts: list[Part], images: dict[str, str]) -> str:
+    environment = Environment(
+        loader=PackageLoader("fedbench.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["plain"] = plain
+    return environment.get_template("report.html.j2").render(
+        title=report.manifest["title"] or report.manifest["name"],
+        data=report.data_name,
+        synthetic=report.synthetic,
+        parts=[(type(part).__name__, part) for part in parts],
+        images=images,
+    )
+
+
+def _write(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8", newline="\n")

@@ -1,0 +1,42 @@
+"""What the package knows of a paper: its blocks, and the values that it published."""
+
+import csv
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any, Self
+
+from ruamel.yaml import YAML
+
+from fedbench.report.measures import Key
+
+Layout = list[dict[str, Any]]  # each entry has a block's `kind` and its keys
+Published = dict[Key, tuple[float, float]]  # the mean and the standard deviation
+
+
+def read_yaml(*path: str) -> Any:
+    return YAML(typ="safe").load(files("fedbench").joinpath(*path).read_text(encoding="utf-8"))
+
+
+@dataclass(frozen=True)
+class Paper:
+    citation: str
+    limits: list[str]  # where it cannot be followed
+    blocks: Layout
+    comparable: bool
+    departures: list[str]
+    tables: dict[int, Published]  # empty unless comparable, so that no block can show a value out of place
+
+    @classmethod
+    def load(cls, name: str, comparable: bool, departures: list[str]) -> Self:
+        described = read_yaml("studies", "papers", f"{name}.yaml")
+        tables = _published(name) if comparable else {}
+        return cls(**described, comparable=comparable, departures=departures, tables=tables)
+
+
+def _published(name: str) -> dict[int, Published]:
+    text = files("fedbench").joinpath("studies", "papers", f"{name}.csv").read_text(encoding="utf-8")
+    tables: dict[int, Published] = {}
+    for row in csv.DictReader(text.splitlines()):
+        key = row["variant"], row["scope"], row["metric"]
+        tables.setdefault(int(row["table"]), {})[key] = float(row["value"]), float(row["sd"] or "nan")
+    return tables
