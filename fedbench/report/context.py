@@ -49,6 +49,7 @@ class Report:
         }
         self.synthetic = any(variant.card["synthetic"] for variant in self.variants.values())
         self.paper = Paper.load(**self.manifest["paper"]) if self.manifest["paper"] else None
+        self.drawn: set[tuple[str, str]] = set()  # kind of figure and variant, so that none comes twice
         self._values = by_seed(results)
 
     @property

@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 from fedbench.report.parts import shorten
 
 # Okabe and Ito's colours without their yellow, which is faint as a line; and Paul Tol's muted ones.
-VARIANT_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+VARIANT_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+REFERENCE_COLOURS = ("#000000", "#808080")
 CLASS_COLOURS = ("#332288", "#88CCEE", "#44AA99", "#117733", "#999933", "#DDCC77", "#CC6677", "#882255",
                  "#AA4499", "#555555")  # fmt: skip
 DASHES = ("-", "--", "-.", ":")
@@ -27,6 +28,7 @@ STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
     "grid.color": "#e4e4e4",
     "lines.linewidth": 1.3,
     "legend.frameon": False,
@@ -47,10 +49,10 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def variant_style(position: int) -> dict[str, Any]:
-    """28 variants get a pair of their own."""
-    lap, colour = divmod(position, len(VARIANT_COLOURS))
-    return {"color": VARIANT_COLOURS[colour], "linestyle": DASHES[lap % len(DASHES)]}
+def variant_style(position: int, colours: Sequence[str]) -> dict[str, Any]:
+    """Once the colours are used up, they come round again with another line."""
+    lap, colour = divmod(position, len(colours))
+    return {"color": colours[colour], "linestyle": DASHES[lap % len(DASHES)]}
 
 
 def label(name: str) -> str:
@@ -68,7 +70,7 @@ def panels(
     height: float,
     *,
     width: float = WIDTH,
-    left: float = 0.6,
+    left: float = 0.72,
     right: float = 0.12,
     top: float = 0.25,
     bottom: float = 0.45,

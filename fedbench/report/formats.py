@@ -31,12 +31,15 @@ TEX = {
 def as_csv(table: Table, data: str) -> str:
     """Numbers are unrounded, and a deviation has a column of its own."""
     spread = [any(_has_sd(row[k]) for row in table.rows) for k in range(len(table.columns))]
-    header = [(name, f"{name} sd") for name in table.columns]
-    lines = [(header, "Data"), *(([_mean_and_sd(cell) for cell in row], data) for row in table.rows)]
     out = io.StringIO()
-    for pairs, last in lines:
+
+    def write(pairs: Iterable[tuple[str | float, ...]], last: str) -> None:
         cells = [cell for pair, both in zip(pairs, spread, strict=True) for cell in pair[: 1 + both]]
         csv.writer(out, lineterminator="\n").writerow(map(_for_spreadsheet, [*cells, last]))
+
+    write(((name, f"{name} sd") for name in table.columns), "Data")
+    for row in table.rows:
+        write(map(_mean_and_sd, row), data)
     return out.getvalue()
 
 
@@ -74,11 +77,12 @@ def as_latex(table: Table, data: str) -> str:
         return " & ".join(map(_latex, cells)) + r" \\"
 
     lines = [
-        r"% Needs \usepackage{booktabs}.",
+        r"% Needs \usepackage{adjustbox,booktabs}.",
         r"\begin{table}",
         r"\centering\small",
         rf"\caption{{{_latex(f'{table.caption} Data: {data}. {table.note}'.strip())}}}",
         rf"\label{{tab:{table.name}}}",
+        r"\begin{adjustbox}{max width=\linewidth}",
         rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}",
         r"\toprule",
         line(table.columns),
@@ -86,13 +90,14 @@ def as_latex(table: Table, data: str) -> str:
         *map(line, table.rows),
         r"\bottomrule",
         r"\end{tabular}",
+        r"\end{adjustbox}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
 
 
 def _latex(cell: Cell) -> str:
-    return plain(cell).translate(str.maketrans(TEX))
+    return re.sub("-(?=-)", "-{}", plain(cell).translate(str.maketrans(TEX)))  # `--` would be a dash
 
 
 FORMATS = {"csv": as_csv, "md": as_markdown, "tex": as_latex}

@@ -26,7 +26,6 @@ UNITS = {name: Unit(label) for name, label in LABELS.items()} | {
     **{name: Unit(LABELS[name], ",.0f") for name in ("rows", "tn", "fp", "fn", "tp")},
     **{name: Unit(LABELS[name], ",.1f") for name in ("time", "time_to_target", "rounds_to_target")},
     "error_rate": Unit("Error rate"),
-    "loss": Unit("Loss"),
     "bytes_up": Unit("Up (MB)", ",.2f", 1e6),
     "bytes_down": Unit("Down (MB)", ",.2f", 1e6),
     "bytes_total": Unit("Total traffic (MB)", ",.2f", 1e6),

@@ -10,7 +10,7 @@ from fedbench.report.blocks import build
 from fedbench.report.context import Report
 from fedbench.report.drawing import UNDATED, house_style, mark_synthetic, render
 from fedbench.report.formats import FORMATS
-from fedbench.report.papers import read_yaml
+from fedbench.report.layout import PAGE
 from fedbench.report.parts import Chart, Part, Table, plain
 from fedbench.report.results import Results
 
@@ -21,7 +21,7 @@ def write_page(results: Results) -> None:
         shutil.rmtree(folder / name, ignore_errors=True)
         (folder / name).mkdir()
     with house_style():
-        parts = list(build(report, read_yaml("report", "page.yaml")))
+        parts = list(build(report, PAGE))
         images = {p.name: _save_chart(report, p, folder / "figures") for p in parts if isinstance(p, Chart)}
     for table in (part for part in parts if isinstance(part, Table)):
         for suffix, convert in FORMATS.items():

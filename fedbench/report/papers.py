@@ -13,8 +13,8 @@ Layout = list[dict[str, Any]]  # each entry has a block's `kind` and its keys
 Published = dict[Key, tuple[float, float]]  # the mean and the standard deviation
 
 
-def read_yaml(*path: str) -> Any:
-    return YAML(typ="safe").load(files("fedbench").joinpath(*path).read_text(encoding="utf-8"))
+def _read(name: str) -> str:
+    return files("fedbench").joinpath("studies", "papers", name).read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,14 @@ class Paper:
 
     @classmethod
     def load(cls, name: str, comparable: bool, departures: list[str]) -> Self:
-        described = read_yaml("studies", "papers", f"{name}.yaml")
+        described = YAML(typ="safe").load(_read(f"{name}.yaml"))
         tables = _published(name) if comparable else {}
         return cls(**described, comparable=comparable, departures=departures, tables=tables)
 
 
 def _published(name: str) -> dict[int, Published]:
-    text = files("fedbench").joinpath("studies", "papers", f"{name}.csv").read_text(encoding="utf-8")
     tables: dict[int, Published] = {}
-    for row in csv.DictReader(text.splitlines()):
+    for row in csv.DictReader(_read(f"{name}.csv").splitlines()):
         key = row["variant"], row["scope"], row["metric"]
         tables.setdefault(int(row["table"]), {})[key] = float(row["value"]), float(row["sd"] or "nan")
     return tables

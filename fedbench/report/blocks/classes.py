@@ -13,7 +13,7 @@ from fedbench.report.blocks.tables import MOST_COLUMNS, by_scope, table
 from fedbench.report.context import Report, Variant
 from fedbench.report.drawing import CLASS_COLOURS, DASHES, label, legend, panels, room
 from fedbench.report.measures import unit
-from fedbench.report.parts import Chart, Table, count, plural
+from fedbench.report.parts import Chart, Table, count
 
 MOST_NUMBERED, MOST_NAMED = 15, 40  # classes of a confusion matrix
 # Dense near 0, where a detector is used.
@@ -39,6 +39,14 @@ def by_class(report: Report, name: str, metric: str, folded: bool = False) -> Pa
     yield from table(report, name, f"{unit(metric).label} of each class.", columns, note=note, folded=folded)
 
 
+def _undrawn(report: Report, kind: str, name: str | None) -> tuple[Variant, str] | None:
+    subject = _subject(report, name)
+    if not subject or (name is None and (kind, subject[0].name) in report.drawn):
+        return None
+    report.drawn.add((kind, subject[0].name))
+    return subject
+
+
 def _subject(report: Report, name: str | None) -> tuple[Variant, str] | None:
     """The named variant, or else the one that shows best where federation loses; and words for it."""
     if name is not None:
@@ -52,14 +60,14 @@ def _subject(report: Report, name: str | None) -> tuple[Variant, str] | None:
 
 @block
 def confusion(report: Report, name: str, variant: str | None = None, title: str = "") -> Parts:
-    if not (subject := _subject(report, variant)):
+    if not (subject := _undrawn(report, "confusion", variant)):
         return
     chosen, words = subject
     classes, size = pd.Index(chosen.classes), len(chosen.classes)
     rows = pd.concat(report.predictions(chosen.name, seed, ["label", "predicted"]) for seed in chosen.seeds)
     cells = classes.get_indexer(rows["label"]) * size + classes.get_indexer(rows["predicted"])
     counts = np.bincount(cells, minlength=size * size).reshape(size, size)
-    pooled = f"Test rows of {plural(len(chosen.seeds), 'seed')}, pooled."
+    pooled = f"The test rows of {len(chosen.seeds)} seeds, pooled." if len(chosen.seeds) > 1 else "One seed."
     caption = f"{title} Confusion matrix of {words}, in percent of each true class. {pooled}"
     yield Chart(name, caption.strip(), _draw_confusion(counts, chosen.classes))
     yield Table(
@@ -97,22 +105,20 @@ def _draw_confusion(counts: Ints, classes: Sequence[str]) -> Figure:
                 said, true, f"{percent[true, said]:.0f}", ha="center", va="center", color=colour, size=7
             )
     bar = axes.inset_axes((1 + 0.12 / side, 0, 0.12 / side, 1))
-    figure.colorbar(
-        mesh, bar, label="Share of the true class (%)", ticks=[0, 50, 100], boundaries=range(0, 101, 4)
-    )
+    figure.colorbar(mesh, bar, label="Share of the true class (%)", ticks=[0, 50, 100])
     return figure
 
 
 @block
 def roc(report: Report, name: str, variant: str | None = None, title: str = "") -> Parts:
-    if not (subject := _subject(report, variant)):
+    if not (subject := _undrawn(report, "roc", variant)):
         return
     chosen, words = subject
     binary = len(chosen.classes) == 2
     classes = chosen.classes[1:] if binary else commonest(report, chosen, len(CLASS_COLOURS))
     if not (ranked := _rankings(report, chosen, classes)):
         return
-    width = 3.5 + (right := room(classes) + 1.3)
+    width = 3.62 + (right := room(classes) + 1.3)
     figure, (axes,) = panels(1, 1, 2.9, width=width, right=right, top=0.1)
     axes.plot([0, 1], [0, 1], color="#bbbbbb", linewidth=0.8)
     lines, names = [], []
@@ -120,14 +126,14 @@ def roc(report: Report, name: str, variant: str | None = None, title: str = "") 
         curves = np.array([true_positive_rates(*seed) for seed in seeds])
         mean, sd = curves.mean(0), curves.std(0, ddof=int(len(seeds) > 1))
         colour, band = CLASS_COLOURS[k], np.clip([mean - sd, mean + sd], 0, 1)
-        axes.fill_between(FALSE_POSITIVE_RATES, band[0], band[1], color=colour, alpha=0.15, linewidth=0)
+        axes.fill_between(FALSE_POSITIVE_RATES, band[0], band[1], color=colour, alpha=0.1, linewidth=0)
         lines += axes.plot([0, *FALSE_POSITIVE_RATES], [0, *mean], color=colour, linestyle=DASHES[k % 2])
         names.append(f"{label(positive)} (AUC {np.mean([binary_auc(*seed) for seed in seeds]):.3f})")
     axes.set(xlabel="False-positive rate", ylabel="True-positive rate", xlim=(-0.02, 1), ylim=(0, 1.02))
     axes.grid()
     legend(axes, lines, names, loc="center left", bbox_to_anchor=(1.02, 0.5))
-    cut = not binary and len(classes) < len(chosen.classes)
-    which = f"the {len(classes)} commonest classes" if cut else "each class"
+    some = classes[0] if binary else f"the {len(classes)} commonest classes"
+    which = some if len(classes) < len(chosen.classes) else "each class"
     caption = f"{title} ROC of {which} against the rest, for {words}. {band_note(len(chosen.seeds))}"
     yield Chart(name, caption.strip(), figure)
 

@@ -17,7 +17,7 @@ from fedbench.report.blocks.tables import by_scope, spread_note, table
 from fedbench.report.context import Report, Variant, describe
 from fedbench.report.drawing import CLASS_COLOURS, label, legend, panels, room
 from fedbench.report.measures import in_unit, mean_and_sd, unit
-from fedbench.report.parts import Cell, Chart, Table, count, plain, shorten
+from fedbench.report.parts import Cell, Chart, Table, count, shorten
 
 MOST_BARS = 50
 OTHERS = "other classes", "#dddddd"
@@ -43,7 +43,8 @@ def client_spread(report: Report, name: str, metric: str) -> Parts:
             f"{unit(metric).label} on a client's own test rows.",
             ["Variant", "Clients", "Worst client", "Median client", "Best client"],
             [_spread(report, variant, metric) for variant in variants],
-            f"Clients are ranked within each seed. {spread_note(report, variants)}",
+            "Clients are ranked within each seed. A central model is scored on the clients that its "
+            f"settings name. {spread_note(report, variants)}",
         )
 
 
@@ -85,11 +86,18 @@ def class_mix(report: Report, name: str) -> Parts:
     alike = [v for v in variants if v.classes == variants[0].classes]  # one legend serves all panels
     partitions = {describe(variant.settings["partition"]): variant for variant in alike}
     classes = commonest(report, alike[0], len(CLASS_COLOURS))
-    colours = dict(zip(map(label, classes), CLASS_COLOURS, strict=False))
-    key = [*colours.items(), *[OTHERS] * (len(classes) < len(alike[0].classes))]
+    key = [
+        *zip(map(label, classes), CLASS_COLOURS, strict=False),
+        *[OTHERS] * (len(classes) < len(alike[0].classes)),
+    ]
     columns = min(len(partitions), 3)
     figure, axes = panels(
-        len(partitions), columns, 1.3, top=0.35, right=0.05, legend=room([name for name, _ in key]) + 0.5
+        len(partitions),
+        columns,
+        1.3,
+        top=0.35,
+        right=0.05,
+        legend=room([name for name, _ in key]) + 0.5,
     )
     seeds, cut = set(), False
     for panel, (title, variant) in zip(axes, partitions.items(), strict=True):
@@ -125,6 +133,6 @@ def _stack(axes: Axes, mix: pd.DataFrame) -> None:
     boxes = [[(left, low), (right, low), (right, high), (left, high)] for left, right, low, high in spans]
     axes.add_collection(PolyCollection(boxes, facecolors=[colours[c] for _, c in cells], linewidths=0))
     axes.set(xlim=(-0.6, len(mix) - 0.4), ylim=(0, 1.03 * tops.max()), xlabel="Client", ylabel="Test rows")
-    ticks = range(0, len(mix), -(-len(mix) // 5))
-    axes.set_xticks(ticks, [shorten(plain(mix.index[k]), 7) for k in ticks])
+    ticks = range(0, len(mix), -(-len(mix) // 4))
+    axes.set_xticks(ticks, [shorten(mix.index[k], 7) for k in ticks])
     axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))

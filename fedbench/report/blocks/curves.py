@@ -12,7 +12,15 @@ from matplotlib.ticker import MaxNLocator
 from fedbench.report.blocks.classes import band_note
 from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.context import Report, Variant, describe
-from fedbench.report.drawing import label, legend, panels, room, variant_style
+from fedbench.report.drawing import (
+    REFERENCE_COLOURS,
+    VARIANT_COLOURS,
+    label,
+    legend,
+    panels,
+    room,
+    variant_style,
+)
 from fedbench.report.measures import unit
 from fedbench.report.parts import Chart
 
@@ -38,12 +46,15 @@ def _skew(variant: Variant) -> str:
 
 
 def styles(report: Report) -> dict[str, dict[str, Any]]:
-    """Dealt in the order of the panels, so that the lines of one panel differ in colour."""
+    """Colours go to federated variants in the order of the panels, so that a panel's lines differ."""
     federated = [variant for variant in report.variants.values() if variant.way == "federated"]
-    order = dict.fromkeys(
-        [*(variant.name for group in groups(federated) for variant in group), *report.variants]
-    )
-    return {name: variant_style(position) for position, name in enumerate(order)}
+    coloured = [variant.name for group in groups(federated) for variant in group]
+    grey = [name for name in report.variants if name not in coloured]
+    return {
+        name: variant_style(position, colours)
+        for names, colours in ((coloured, VARIANT_COLOURS), (grey, REFERENCE_COLOURS))
+        for position, name in enumerate(names)
+    }
 
 
 @block
@@ -101,7 +112,7 @@ def curves(
         lines = [_curve(panel, history[variant, metric], looks[variant]) for variant in drawn]
         lines += [_level(panel, report, level, metric, looks[level]) for level in levels]
         panel.set(xlabel="Round", ylabel=f"{unit(metric).label} on test rows")
-        panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        panel.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
         panel.locator_params(axis="y", nbins=5)
         panel.grid()
         if len(rows) > 1:
@@ -109,7 +120,7 @@ def curves(
         if metric == metrics[-1]:
             names = [*map(label, drawn), *(f"{label(level)}, final" for level in levels)]
             legend(panel, lines, names, loc="center left", bbox_to_anchor=(1.02, 0.5), handlelength=2.6)
-    what = " and ".join(unit(metric).label for metric in metrics)
+    what = " and ".join([unit(metrics[0]).label, *(unit(metric).label.lower() for metric in metrics[1:])])
     yield Chart(name, f"{title} {what} by round. {band_note(len(report.seeds))}".strip(), figure)
 
 

@@ -3,7 +3,7 @@
 import math
 
 from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import spread_note
+from fedbench.report.blocks.tables import departure_note, spread_note
 from fedbench.report.context import Report, Variant
 from fedbench.report.measures import mean_and_sd, unit
 from fedbench.report.parts import Cell, Number, Paragraph, Table, count, plain, plural
@@ -17,7 +17,7 @@ LONGEST_REASON = 300
 def overview(report: Report) -> Parts:
     if report.synthetic:
         yield Paragraph(
-            "Synthetic data: these numbers and verdicts say nothing about real traffic. Give --data.",
+            "Synthetic data: these numbers say nothing about real traffic. Give --data for that.",
             warning=True,
         )
     seeds = ", ".join(map(str, report.seeds))
@@ -27,6 +27,8 @@ def overview(report: Report) -> Parts:
     )
     for sentence in dict.fromkeys(map(_data_sentence, report.variants.values())):
         yield Paragraph(sentence)
+    if departs := departure_note(report):
+        yield Paragraph(departs, warning=True)
     if failed := len(report.results.failures):
         runs = plural(len(report.variants) * len(report.seeds), "run")
         yield Paragraph(f"{failed:,} of {runs} failed. Every mean is over those that finished.", warning=True)
@@ -67,7 +69,13 @@ def gap(report: Report) -> Parts:
         "gap",
         f"The gap to {best}, in percentage points: each variant minus {best}, seed by seed.",
         ["Variant", *(unit(metric).label for metric in GAP_METRICS)],
-        [[v.name, *(_gap(report, v, best, metric) for metric in GAP_METRICS)] for v in variants],
+        [
+            [
+                v.name + ", all rows" * (v.way == "local"),
+                *(_gap(report, v, best, metric) for metric in GAP_METRICS),
+            ]
+            for v in variants
+        ],
         spread_note(report, variants),
         folded=len(variants) > LONGEST_GAP_TABLE,
     )

@@ -59,13 +59,15 @@ def table(
             f"The target is a test accuracy of {report.manifest['target_accuracy']:g}, and what was spent on "
             "it is a mean over the seeds that reached it."
         )
+    if any(column.metric in ("time", "time_to_target") for column in shown):
+        notes.append("Virtual time rests on a clock that we assume.")
     if any(row.label.endswith(", own rows") for row in rows):
         notes.append(
             "Local training is a mean over the clients' models: on all test rows, and on each client's own."
         )
     if Column("accuracy") in shown:
         notes.append(_absent_baseline(report, chosen[0]))
-    yield from _tabulate(name, caption, [column.heading for column in shown], rows, notes, folded)
+    yield from _tabulate(report, name, caption, [column.heading for column in shown], rows, notes, folded)
 
 
 def _rows(report: Report, variant: Variant, columns: Sequence[Column], paper: Published) -> Iterator[Row]:
@@ -76,6 +78,8 @@ def _rows(report: Report, variant: Variant, columns: Sequence[Column], paper: Pu
     if variant.way == "local" and _filled(own):
         yield Row(f"{name}, all rows", measured, theirs)
         yield Row(f"{name}, own rows", own)
+    elif variant.way == "local" and columns[0].scope.startswith("class:"):
+        yield Row(f"{name}, all rows", measured, theirs)
     else:
         yield Row(name, measured, theirs)
 
@@ -92,7 +96,13 @@ def _filled(cells: Sequence[Cell]) -> bool:
 
 
 def _tabulate(
-    name: str, caption: str, headings: Sequence[str], rows: Sequence[Row], notes: Sequence[str], folded: bool
+    report: Report,
+    name: str,
+    caption: str,
+    headings: Sequence[str],
+    rows: Sequence[Row],
+    notes: Sequence[str],
+    folded: bool,
 ) -> Parts:
     sourced = any(_filled(row.published) for row in rows)
     lines: list[list[Cell]] = [
@@ -101,9 +111,18 @@ def _tabulate(
         for source, cells in (("measured", row.measured), ("published", row.published))
         if _filled(cells)
     ]
+    if sourced:
+        notes = [*notes, departure_note(report)]
     if lines:
         columns = ["Variant", *["Source"] * sourced, *headings]
         yield Table(name, caption, columns, lines, " ".join(filter(None, notes)), folded)
+
+
+def departure_note(report: Report) -> str:
+    if not report.paper or not report.paper.comparable or not report.paper.departures:
+        return ""
+    ways = plural(len(report.paper.departures), "way")
+    return f"This run departs from the paper's settings in {ways}, which the report lists."
 
 
 def spread_note(report: Report, variants: Sequence[Variant]) -> str:
@@ -148,7 +167,9 @@ def grid(
         theirs = [*(in_unit(metric, *pair) for pair in pairs), _signed(metric, pairs[-1][0] - pairs[0][0])]
         lines.append(Row(label, ours, theirs))
     variants = report.select(list(dict.fromkeys(variant for names in shown.values() for variant in names)))
-    yield from _tabulate(name, caption, [*columns, change], lines, [spread_note(report, variants)], False)
+    yield from _tabulate(
+        report, name, caption, [*columns, change], lines, [spread_note(report, variants)], False
+    )
 
 
 def _signed(metric: str, mean: float, sd: float = math.nan) -> Number:

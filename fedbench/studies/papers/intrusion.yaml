@@ -59,7 +59,6 @@ blocks:
     published: 6
     variants: [sync_k10_iid, sync_k10_a01, async_iid, async_a01, async_prox_a01, async_topk_a01]
     columns: [accuracy, reached, rounds_to_target, time_to_target, bytes_total]
-    note: Virtual time rests on our own clock.
   - kind: table
     name: paper_table_7
     caption: "Table 7: F1 of the classes that the paper lists."

@@ -1,0 +1,64 @@
+"""The page of every study. A block with nothing to show yields nothing, and nor does a section of them."""
+
+from fedbench.report.papers import Layout
+
+SECTIONS: dict[str, Layout] = {
+    "Summary": [{"kind": "overview"}, {"kind": "gap"}, {"kind": "verdicts"}, {"kind": "failures"}],
+    "Comparison": [
+        {
+            "kind": "table",
+            "name": "comparison",
+            "caption": "Results on test rows.",
+            "columns": [
+                "accuracy",
+                "balanced_accuracy",
+                "macro_f1",
+                "auc",
+                "false_alarm_rate",
+                "miss_rate",
+                "ece",
+            ],
+        },
+        {"kind": "ranking", "name": "comparison", "metrics": ["accuracy", "macro_f1"]},
+    ],
+    "The paper's tables and figures": [{"kind": "paper"}],
+    "Classes": [
+        {"kind": "by_class", "name": "class_f1", "metric": "f1"},
+        {"kind": "by_class", "name": "class_recall", "metric": "recall", "folded": True},
+        {"kind": "confusion", "name": "confusion"},
+        {"kind": "roc", "name": "roc"},
+    ],
+    "Clients": [
+        {"kind": "client_spread", "name": "client_spread", "metric": "accuracy"},
+        {"kind": "by_client", "name": "client_accuracy", "metric": "accuracy"},
+        {"kind": "class_mix", "name": "class_mix"},
+    ],
+    "Rounds": [{"kind": "curves", "name": "rounds", "metrics": ["accuracy", "log_loss"]}],
+    "Traffic and time": [
+        {"kind": "clock"},
+        {
+            "kind": "table",
+            "name": "traffic",
+            "caption": "Traffic and virtual time over all rounds.",
+            "ways": ["federated"],
+            "columns": ["accuracy", "bytes_up", "bytes_down", "bytes_total", "time"],
+        },
+        {
+            "kind": "table",
+            "name": "target",
+            "caption": "What it took to reach the target.",
+            "ways": ["federated"],
+            "columns": ["accuracy", "reached", "rounds_to_target", "time_to_target", "bytes_to_target"],
+        },
+        {"kind": "arrivals", "name": "arrivals"},
+        {
+            "kind": "table",
+            "name": "timings",
+            "caption": "Measured times of one run, on one thread.",
+            "columns": ["train_seconds", "train_cpu_seconds", "inference_ms_per_row"],
+            "note": "A training that came from the cache keeps the times of the run that made it.",
+        },
+    ],
+    "Data and settings": [{"kind": "preparation"}, {"kind": "settings"}],
+}
+PAGE: Layout = [{"kind": "section", "title": title, "blocks": blocks} for title, blocks in SECTIONS.items()]

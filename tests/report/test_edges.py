@@ -1,0 +1,59 @@
+"""Studies that leave a report little to show, or too much."""
+
+import pytest
+
+from fedbench.report.blocks.curves import groups, styles
+from fedbench.report.context import Report
+from tests.tables import flows, run
+
+pytestmark = [pytest.mark.report, pytest.mark.usefixtures("workspace")]
+
+
+def figures(results):
+    return {path.stem for path in (results.folder / "figures").iterdir()}
+
+
+def test_one_variant_one_seed_and_no_rounds(read_page, undrawn):
+    results = run(only=["majority"])
+    page = read_page(results.folder)
+    assert page.row("comparison", "majority")["Accuracy"] == "0.571"
+    assert "One seed" in page.text
+    assert not {"gap", "verdicts", "traffic", "arrivals"} & set(page.tables)
+    assert figures(results) == {"confusion", "roc"}
+
+
+def test_a_binary_task_without_references(read_page, undrawn):
+    page = read_page(run(overrides={"data.task": "binary"}, only=["fedavg_iid"]).folder)
+    assert page.tables["class_f1"][0] == ["Variant", "normal", "attack"]
+    assert "the gap to one is unknown" in page.text
+    assert "the commonest class has accuracy 0.571" in page.text
+    assert "arrivals" not in page.tables
+
+
+def test_every_run_failed(read_page):
+    results = run(overrides={"seeds": [0, 1], "train.lr": 1e30}, only=["fedavg_iid"])
+    page = read_page(results.folder)
+    assert "2 of 2 runs failed" in page.text
+    assert "diverged" in page.row("failures", "fedavg_iid", "0, 1")["Reason"]
+    assert list(page.tables) == ["failures", "classes", "settings"]
+    assert not figures(results)
+
+
+def test_200_classes_1000_clients_and_no_normal_class(read_page):
+    data = flows({f"c{k}": 10 for k in range(200)}).drop(columns="size")
+    settings = {"partition.clients": 1000, "rounds": 1, "train.epochs": 1}
+    results = run(overrides=settings, data=data, only=["fedavg_iid"])
+    page = read_page(results.folder)
+    assert page.row("comparison", "fedavg_iid")["False-alarm rate"] == ""
+    assert page.row("client_spread", "fedavg_iid")["Clients"] == "1,000"
+    for fact in ("20 of 200 classes", "20 of 1,000 clients", "10 commonest classes", "50 largest clients"):
+        assert fact in page.text
+    assert (results.folder / "report.html").stat().st_size < 3e6
+
+
+def test_many_variants_get_small_panels_and_a_look_each(undrawn):
+    variants = {f"v{k}": {"partition": {"alpha": 1 + k % 2}} for k in range(21)}
+    report = Report(run({"variants": variants}, {"rounds": 1}))
+    looks, panels = styles(report), groups(report.select())
+    assert len({tuple(look.values()) for look in looks.values()}) == 21
+    assert [len({looks[variant.name]["color"] for variant in panel}) for panel in panels] == [4, 4, 3, 5, 5]
