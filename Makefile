@@ -40,7 +40,7 @@ lint: install
 	$(BIN)/lint-imports
 
 bench: install
-	$(BIN)/pytest -q benchmarks
+	$(BIN)/pytest -q benchmarks --benchmark-timer=time.process_time --benchmark-columns=min,median,rounds
 
 # Pins what .venv holds. Local version tags such as +cpu go, since other machines lack those builds.
 lock:

@@ -9,3 +9,8 @@ studies:
   compare:
     partition: {alpha: 0.1}
     quick: {rounds: 10, seeds: [0, 1, 2]}
+  intrusion:
+    quick:
+      rounds: 10
+      seeds: [0, 1, 2]
+      only: [rf, dnn, sync_k10_iid, sync_k10_a01, async_iid, async_a01, async_prox_a01, async_topk_a01, majority]

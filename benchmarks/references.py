@@ -1,7 +1,4 @@
-"""The benchmark shape, and what local training is measured against.
-
-`python benchmarks/references.py` prints the CPU seconds of one round of each.
-"""
+"""The benchmark shape, and what local training is measured against."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -101,19 +98,3 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.process_time() - start)
     return min(times)
-
-
-def main() -> None:
-    cases = [
-        ("fused", fused_training(shards()), 10),
-        ("fused, 1,000 clients of 170 rows", fused_training(shards(1000, 170)), 10),
-        ("bare products", bare_products(shards()), 10),
-        ("plain PyTorch loop", torch_training(shards()), 2),
-    ]
-    with threadpool_limits(1):
-        for name, work, repeats in cases:
-            print(f"{cpu_seconds(work, repeats):7.3f} s  {name}")
-
-
-if __name__ == "__main__":
-    main()

@@ -20,9 +20,5 @@ def flows(tmp_path_factory):
     return path
 
 
-def test_read_table(benchmark, flows):
-    benchmark.pedantic(read_table, (flows,), rounds=7, warmup_rounds=1)
-
-
-def test_pandas_read_csv(benchmark, flows):
-    benchmark.pedantic(pd.read_csv, (flows,), rounds=7, warmup_rounds=1)
+def test_reading(gate, flows):
+    gate(lambda: read_table(flows), reference=lambda: pd.read_csv(flows))

@@ -1,31 +1,26 @@
-"""One client's local training at the benchmark shape, beside its two references."""
-
-import time
+"""Training at the benchmark shape, on a slice of its rows."""
 
 import pytest
-from threadpoolctl import threadpool_limits
 
-from benchmarks.references import ROWS, bare_products, fused_training, shards, torch_training
-
-pytestmark = pytest.mark.benchmark(group="local training", timer=time.process_time)
-
-
-def measure(benchmark, work, rounds):
-    with threadpool_limits(1):
-        benchmark.pedantic(work, rounds=rounds, warmup_rounds=1)
+from benchmarks.references import bare_products, fused_training, shards, torch_training
+from benchmarks.rounds import whole_rounds
+from fedbench.models.fused import FusedLearner
 
 
-def test_fused(benchmark):
-    measure(benchmark, fused_training(shards(1)), rounds=15)
+def test_local_training(gate):
+    gate(fused_training(shards(1)), reference=bare_products(shards(1)), rounds=10)
 
 
-def test_fused_small_clients(benchmark):
-    measure(benchmark, fused_training(shards(100, ROWS // 100)), rounds=15)
+def test_whole_round(gate):
+    gate(whole_rounds(2, 8500), reference=torch_training(shards(2, 8500)), rounds=2)
 
 
-def test_bare_products(benchmark):
-    measure(benchmark, bare_products(shards(1)), rounds=15)
+def test_many_clients(gate):
+    gate(whole_rounds(200, 170), reference=whole_rounds(2, 17_000))
 
 
-def test_torch_loop(benchmark):
-    measure(benchmark, torch_training(shards(1)), rounds=2)
+def test_a_real_slowdown_fails_the_gate(gate, monkeypatch):
+    train = FusedLearner.train
+    monkeypatch.setattr(FusedLearner, "train", lambda *arguments: [train(*arguments) for _ in range(5)].pop())
+    with pytest.raises(AssertionError, match="local_training takes"):
+        gate(fused_training(shards(1)), reference=bare_products(shards(1)), rounds=2, name="local_training")

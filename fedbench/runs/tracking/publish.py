@@ -1,6 +1,7 @@
 """Log entries to MLflow, skipping those that it already holds whole."""
 
 import time
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -79,7 +80,8 @@ class Publisher:
 def log_model(client: Any, run: str, model: Path) -> None:
     import mlflow.pyfunc
 
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*Add type hints")  # pyfunc.py says why it has none
         mlflow.pyfunc.save_model(
             f"{scratch}/model",
             python_model=str(Path(__file__).with_name("pyfunc.py")),

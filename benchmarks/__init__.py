@@ -1,0 +1,1 @@
+"""The speed and quality gates, and the measurements behind docs/performance.md."""
