@@ -50,8 +50,9 @@ def house_style() -> Iterator[None]:
 
 
 def variant_style(position: int, colours: Sequence[str]) -> dict[str, Any]:
-    """Once the colours are used up, they come round again with another line."""
-    lap, colour = divmod(position, len(colours))
+    """Once the colours are used up, they come round again, shifted by one and with another line."""
+    lap = position // len(colours)
+    colour = (position + lap) % len(colours)
     return {"color": colours[colour], "linestyle": DASHES[lap % len(DASHES)]}
 
 
