@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+from fedbench.report.write import write_report
 from tests.tables import flows
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
@@ -19,6 +20,8 @@ def workspace(tmp_path, monkeypatch, request):
     """An empty working folder with a cache of its own. Figures are slow, so only marked tests get a report."""
     if not request.node.get_closest_marker("report"):
         monkeypatch.setattr("fedbench.runs.execute.write_report", lambda results: None)
+    else:
+        monkeypatch.setattr("fedbench.runs.execute.try_to_report", write_report)  # so that its faults show
     monkeypatch.chdir(tmp_path)
     for name in ("FEDBENCH_CACHE", "MLFLOW_TRACKING_URI", "DVC_ROOT"):
         monkeypatch.delenv(name, raising=False)

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 import fedbench
-from fedbench.data.dataset import load_dataset
+from fedbench.data.load import load_dataset
 from fedbench.data.prepare import prepare
 from fedbench.data.settings import Data
+from fedbench.models.learner import Shard
 
 QUICK = {"rounds": 3, "seeds": [0], "partition.clients": 4}
 
@@ -41,8 +42,13 @@ def prepared(frame=None, seed=0, **settings):
 def run(study="compare", overrides=None, **options):
     """`fedbench.run`, small and in this process."""
     defaults = {"data": flows(), "label": "attack", "jobs": 1, "out": "out", "track": False}
-    return fedbench.run(study, QUICK | (overrides or {}), **defaults | options)
+    changes = {key: value for key, value in (QUICK | (overrides or {})).items() if value is not None}
+    return fedbench.run(study, changes, **defaults | options)
 
 
 def predictions(results, variant, seed=0):
     return pd.read_parquet(results.folder / "runs" / variant / str(seed) / "predictions.parquet")
+
+
+def shard(x, y, classes):
+    return Shard(x, y, np.ones(classes, np.float32), np.zeros(classes, np.float32))

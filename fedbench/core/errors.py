@@ -1,6 +1,7 @@
 """The two failures that fedbench expects."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -10,6 +11,15 @@ class InputError(ValueError):
 
 class DivergedError(ArithmeticError):
     """Training produced weights that are not finite."""
+
+
+@contextmanager
+def blaming(where: str) -> Iterator[None]:
+    """Say in which file or variant a mistake was found."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

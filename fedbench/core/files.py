@@ -17,7 +17,7 @@ from fedbench.core.errors import InputError
 FORMAT = 1  # of everything that fedbench stores
 MANIFEST = "study.json"
 STAGING, LOCK = ".staging", ".lock"
-TABLES = ("results", "rounds", "timings", "claims")
+TABLES = ("results", "rounds", "timings", "claims", "thresholds")
 OUTPUTS = (
     "runs",
     *(f"{name}.csv" for name in TABLES),
@@ -65,9 +65,7 @@ def read_json(path: Path) -> dict[str, Any]:
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(f"'{path}' is missing, damaged, or was not written by fedbench.") from None
     if newer:
-        raise InputError(
-            f"'{path}' has format {values['format']}, from a newer fedbench. Upgrade to open it."
-        )
+        raise InputError(f"'{path}' has format {values['format']}, from a newer fedbench. Upgrade to open it.")
     return values
 
 

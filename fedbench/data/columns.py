@@ -33,9 +33,7 @@ def find_column(columns: Iterable[str], name: str, key: str) -> str:
     """The column that the setting `key` means by `name`, whatever its case and spacing."""
     known = {fold(column): column for column in columns}
     if fold(name) not in known:
-        raise InputError(
-            f"{key} names the column '{name}', which the data lacks. {suggest(name, known.values())}"
-        )
+        raise InputError(f"{key} names the column '{name}', which the data lacks. {suggest(name, known.values())}")
     return known[fold(name)]
 
 

@@ -1,7 +1,7 @@
 """A table made ready to split: labelled rows, candidate features, and a record of what went."""
 
+import re
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,29 @@ from fedbench.core.errors import InputError
 from fedbench.data.columns import find_column, identifier_kind, restates
 from fedbench.data.labels import BINARY, Classes, number_classes
 from fedbench.data.layouts import Layout, recognise
-from fedbench.data.reading import Table, as_text, fold, read_table
+from fedbench.data.quirks import shifted_rows, unlike_files, with_alert_label
+from fedbench.data.reading import Table, as_text, fold
 from fedbench.data.settings import Data
-from fedbench.data.sources import Source, locate
+from fedbench.data.sources import Located
 
 LEAST_DISTINCT = 0.05  # below this share of distinct rows, repetition is the signal
+
+
+@dataclass
+class SiteCard:
+    """One of `data.sites`, as it was found."""
+
+    name: str
+    source: str
+    domain: str
+    clients: list[str]
+    window: int
+    status: str  # real, synthetic or absent
+    layout: str | None = None
+    digest: str | None = None
+    traces: int = 0
+    columns: list[str] = field(default_factory=list)  # whose statistics are its features
+    required: list[str] = field(default_factory=list)  # those that all its files have
 
 
 @dataclass
@@ -32,13 +50,15 @@ class Card:
     classes_after: dict[str, int] = field(default_factory=dict)
     dropped: dict[str, str] = field(default_factory=dict)  # column to reason
     notes: list[str] = field(default_factory=list)
+    sites: list[SiteCard] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Dataset:
     frame: pd.DataFrame  # the candidate features; its index is each row's number in the input
     # About each row, with the same index: `y`, the class to predict; `label`, the class as the input has
-    # it; and `twin`, a number shared by the rows that must stay on one side of the split.
+    # it; `site`; `stratum`, within which the split keeps its shares; `twin`, a number shared by the rows
+    # that must stay on one side of the split; and for traces, `domain`.
     meta: pd.DataFrame
     classes: Classes
     card: Card
@@ -47,42 +67,47 @@ class Dataset:
         return replace(self, frame=self.frame.iloc[rows], meta=self.meta.iloc[rows])
 
 
-def load_dataset(source: Source, settings: Data, scratch: Path) -> Dataset:
-    found = locate(source, settings.source, scratch)
-    table = read_table(found.table, header=settings.header, decimal=settings.decimal)
-    try:
-        dataset = label_table(table, settings, found.name, found.synthetic)
-        if settings.duplicates == "collapse":
-            dataset = collapse(dataset)
-    except InputError as error:
-        raise InputError(f"{found.table if isinstance(found.table, Path) else found.name}: {error}") from None
-    dataset.card.classes_after = count_labels(dataset)
-    return dataset
-
-
 def count_labels(dataset: Dataset) -> dict[str, int]:
     return {name: int(count) for name, count in dataset.meta["label"].value_counts(sort=False).items()}
 
 
-def label_table(table: Table, settings: Data, name: str, synthetic: bool) -> Dataset:
+def label_table(
+    table: Table, settings: Data, found: Located, site_column: str | None = None, least_classes: int = 2
+) -> Dataset:
     frame, layout = table.frame, recognise(table.frame.columns)
+    if layout and layout.alerts and settings.label is None:
+        frame = with_alert_label(frame, layout)
     label = _label_column(frame, settings, layout)
-    card = Card(name, table.digest, synthetic, layout.name if layout else None, label, len(frame))
-    card.notes += table.notes
-    if unlabelled := int(frame[label].isna().sum()):
-        card.notes.append(f"Left out {unlabelled:,} rows with no value in '{label}'.")
-        frame = frame[frame[label].notna()]
-    y, classes = number_classes(as_text(frame[label]), label, settings.normal)
+    card = Card(found.name, table.digest, found.synthetic, layout.name if layout else None, label, len(frame))
+    card.notes += [
+        *table.notes,
+        *unlike_files(table),
+        *(shifted_rows(frame, label, layout) if layout else []),
+    ]
+    site_column = site_column and find_column(frame.columns, site_column, "partition.column")
+    site = as_text(frame[site_column]) if site_column else _file_names(table)
+    meta = pd.DataFrame({"label": as_text(frame[label]), "site": site}, index=frame.index)
+    for key, column in {"label": label, "site": site_column}.items():
+        if lacking := int(meta[key].isna().sum()):
+            card.notes.append(f"Left out {lacking:,} rows with no value in '{column}'.")
+            frame, meta = frame[meta[key].notna()], meta[meta[key].notna()]
+    y, classes = number_classes(meta["label"].array, label, settings.normal, least_classes)
     card.classes_before = classes.counts(y)
-    card.dropped = _unusable(frame.drop(columns=label), y, classes, settings, layout)
+    reserved = {site_column: "names the clients"} if site_column and site_column != label else {}
+    card.dropped = _unusable(frame.drop(columns=label), y, classes, settings, layout, reserved)
     features = frame.drop(columns=[label, *card.dropped])
     if features.columns.empty:
         gone = "; ".join(f"{column}: {why}" for column, why in card.dropped.items()) or "there are no others"
         raise InputError(f"No column is left to learn from ({gone}). Name the ones to use in data.keep.")
-    meta = pd.DataFrame({"label": pd.Categorical.from_codes(y, classes.names)}, index=frame.index)
+    meta = meta.assign(label=pd.Categorical.from_codes(y, classes.names), stratum=y, twin=np.arange(len(y)))
     meta["y"], classes = _task(y, classes, settings, card)
-    meta["twin"] = np.arange(len(meta))
     return Dataset(features, meta, classes, card)
+
+
+def _file_names(table: Table) -> pd.Categorical:
+    """Each row's file, without its extension unless that alone tells two apart."""
+    stems = [re.sub(r"(\.[A-Za-z]\w{1,6})?(\.gz)?$", "", name) for name in table.files]
+    return pd.Categorical.from_codes(table.file, stems if len(set(stems)) == len(stems) else table.files)
 
 
 def _label_column(frame: pd.DataFrame, settings: Data, layout: Layout | None) -> str:
@@ -90,9 +115,7 @@ def _label_column(frame: pd.DataFrame, settings: Data, layout: Layout | None) ->
         return find_column(frame.columns, settings.label, "--label")
     if layout is None:
         last = ", ".join(frame.columns[-8:])
-        raise InputError(
-            f"This is no known layout, so name its class column with --label. It ends in: {last}."
-        )
+        raise InputError(f"This is no known layout, so name its class column with --label. It ends in: {last}.")
     return find_column(frame.columns, layout.label, f"The layout of {layout.title}")
 
 
@@ -108,13 +131,21 @@ def _task(y: Ints, classes: Classes, settings: Data, card: Card) -> tuple[Ints, 
 
 
 def _unusable(
-    frame: pd.DataFrame, y: Ints, classes: Classes, settings: Data, layout: Layout | None
+    frame: pd.DataFrame,
+    y: Ints,
+    classes: Classes,
+    settings: Data,
+    layout: Layout | None,
+    reserved: dict[str, str],
 ) -> dict[str, str]:
     kept = {find_column(frame.columns, name, "data.keep") for name in settings.keep}
     named = {find_column(frame.columns, name, "data.drop") for name in settings.drop}
-    label_forms = {fold(name) for name in (layout.label, *layout.restating)} if layout else set()
+    label_forms = {fold(name) for name in (layout.label, *layout.restating, *layout.alerts)} if layout else set()
+    unused = {fold(name) for name in layout.unused} if layout else set()
 
     def reason(name: str) -> str | None:
+        if name in reserved:
+            return reserved[name]
         if name in named:
             return "named in data.drop"
         if name in kept:
@@ -122,6 +153,8 @@ def _unusable(
         kind = None if settings.identifiers == "keep" else identifier_kind(frame[name])
         if kind and not (kind == "port" and settings.identifiers == "keep_ports"):
             return kind
+        if fold(name) in unused:
+            return "not used with this data set"
         if fold(name) in label_forms or restates(frame[name], y, classes.normal):
             return "restates the label"
         return None

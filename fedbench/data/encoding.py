@@ -7,11 +7,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from fedbench.core.arrays import Floats, Matrix
+from fedbench.core.arrays import Floats, Ints, Matrix
 from fedbench.core.errors import InputError
 from fedbench.core.settings import Section
 from fedbench.data.columns import is_text
 from fedbench.data.reading import as_numbers, as_text, fold
+from fedbench.data.selection import correlated, principal_components, uninformative
 from fedbench.data.settings import Data
 
 MOST_CATEGORIES = 16
@@ -51,10 +52,12 @@ class Feature(Section):
 
 class Encoder(Section):
     features: tuple[Feature, ...]
+    centre: tuple[float, ...] = ()  # PCA's mean, and its components, each over the features
+    components: tuple[tuple[float, ...], ...] = ()
 
     @property
     def names(self) -> list[str]:
-        return [feature.name for feature in self.features]
+        return [f"PC{i + 1}" for i in range(len(self.components))] or [f.name for f in self.features]
 
     @property
     def columns(self) -> list[str]:
@@ -70,11 +73,14 @@ class Encoder(Section):
             column = frame[present[fold(name)]].iloc[rows]
             for i, feature in group:
                 x[:, i] = feature.values(column)
-        return x
+        if not self.components:
+            return x
+        chunks = np.array_split(x, len(x) // 65_536 + 1)
+        return np.concatenate([(c - self.centre) @ np.transpose(self.components) for c in chunks], dtype=np.float32)
 
 
-def fit_encoder(frame: pd.DataFrame, rows: np.ndarray, settings: Data) -> tuple[Encoder, dict[str, str]]:
-    """The encoder that the training `rows` give, and the reason for each column that it leaves out."""
+def fit_encoder(frame: pd.DataFrame, rows: Ints, y: Ints, settings: Data) -> tuple[Encoder, dict[str, str]]:
+    """The encoder that the training `rows` and their labels give, and why it leaves out what it does."""
     features: list[Feature] = []
     dropped = {}
     # Sorted, so that the order of a file's columns changes no result. The correlation filter
@@ -89,9 +95,14 @@ def fit_encoder(frame: pd.DataFrame, rows: np.ndarray, settings: Data) -> tuple[
         raise InputError("Every column is constant in the training rows, so there is nothing to learn from.")
     encoder = Encoder(features=tuple(features))
     if settings.max_correlation:
-        copies = _correlated(encoder.transform(frame, rows), encoder.names, settings.max_correlation)
-        encoder = Encoder(features=tuple(f for f in features if f.name not in copies))
-        dropped |= copies
+        dropped |= correlated(encoder.transform(frame, rows), encoder.names, settings.max_correlation)
+        encoder = Encoder(features=tuple(f for f in features if f.name not in dropped))
+    if settings.best_features:
+        dropped |= uninformative(encoder.transform(frame, rows), y, encoder.names, settings.best_features)
+        encoder = Encoder(features=tuple(f for f in features if f.name not in dropped))
+    if settings.pca:
+        centre, components = principal_components(encoder.transform(frame, rows), settings.pca)
+        encoder = Encoder(features=encoder.features, centre=centre.tolist(), components=components.tolist())
     return encoder, dropped
 
 
@@ -100,9 +111,7 @@ def _drafts(column: pd.Series, settings: Data) -> Iterator[Feature]:
     if not is_text(column):
         yield Feature(name=name, column=name, kind="log" if settings.log else "number")
         return
-    counts = {
-        MISSING if pd.isna(v) else fold(v): n for v, n in column.value_counts(dropna=False).items() if n
-    }
+    counts = {MISSING if pd.isna(v) else fold(v): n for v, n in column.value_counts(dropna=False).items() if n}
     if settings.encoding == "ordinal":
         yield Feature(name=name, column=name, kind="ordinal", categories=tuple(sorted(counts)))
         return
@@ -117,18 +126,15 @@ def _fitted(draft: Feature, column: pd.Series, settings: Data) -> Feature | None
     """The draft with its fill and scale, or None if it is constant."""
     values = draft.unscaled(column)
     known = values[~np.isnan(values)]
-    if not len(known) or known.min() == known.max():
+    if not len(known):
         return None
-    fill = float(np.median(known)) if draft.kind in ("number", "log") else 0.0
-    values = np.nan_to_num(values, nan=fill)
+    fill = float(np.median(known) if settings.fill == "median" else known.mean() if settings.fill == "mean" else 0)
+    # The mean is filled in after scaling, so that absent values have no say in the scale.
+    values = known if settings.fill == "mean" else np.nan_to_num(values, nan=fill)
+    if values.min() == values.max():
+        return None
     if settings.scaling == "min_max":
         shift, scale = values.min(), np.ptp(values)
     else:
         shift, scale = values.mean(), values.std()
     return draft.model_copy(update={"fill": fill, "shift": float(shift), "scale": float(scale)})
-
-
-def _correlated(x: Matrix, names: list[str], limit: float) -> dict[str, str]:
-    """The later feature of each pair with |r| above the limit."""
-    above = np.triu(np.abs(np.atleast_2d(np.corrcoef(x, rowvar=False))) > limit, k=1)
-    return {names[j]: f"correlated with {names[above[:, j].argmax()]}" for j in np.flatnonzero(above.any(0))}

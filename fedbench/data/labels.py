@@ -30,11 +30,11 @@ class Classes:
 BINARY = Classes(("normal", "attack"), normal=1)
 
 
-def number_classes(labels: pd.Categorical, column: str, normal: Sequence[str]) -> tuple[Ints, Classes]:
+def number_classes(labels: pd.Categorical, column: str, normal: Sequence[str], least: int = 2) -> tuple[Ints, Classes]:
     """`normal` names the normal classes; without it they are found by their usual names."""
     labels = labels.remove_unused_categories()
     found = {fold(name): name for name in labels.categories}
-    if len(found) < 2:
+    if len(found) < least:
         raise InputError(
             f"The label column '{column}' holds {'only ' + repr(*found.values()) if found else 'no values'}. "
             "A detector needs at least two classes: check --label, or add files with the other classes."
@@ -57,8 +57,6 @@ def _normal_keys(found: dict[str, str], column: str, normal: Sequence[str]) -> s
             raise InputError(
                 f"The normal class '{name}' is not in the column '{column}'. {suggest(name, found.values())}"
             )
-    if len(keys) == len(found):
-        raise InputError(
-            f"Every class of the column '{column}' is named as normal. Leave attacks out of --normal."
-        )
+    if len(keys) == len(found) > 1:
+        raise InputError(f"Every class of the column '{column}' is named as normal. Leave attacks out of --normal.")
     return set(keys) or set([key for key in NORMAL_NAMES if key in found][:1])

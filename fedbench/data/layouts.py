@@ -11,27 +11,95 @@ from fedbench.data.reading import fold
 class Layout:
     name: str  # also its folder under a data root
     title: str
-    signature: tuple[str, ...]  # columns that together identify it
+    origin: str
+    licence: str  # second-hand: users check with the publisher
+    signatures: tuple[tuple[str, ...], ...]  # a header that has all the columns of one of these is this layout
     label: str
-    normal: str
+    alerts: tuple[str, ...] = ()  # if given, a row is normal only where all these columns say so
     restating: tuple[str, ...] = ()  # other forms of the label
+    unused: tuple[str, ...] = ()  # columns that its users leave out, beyond the identifiers
+    clock: str | None = None  # a column that holds a time of day in every row whose cells are in place
     official_digest: str | None = None  # SHA-256 of its publisher's file
+    layout_only: bool = False  # no rows to train on were at hand to check the reader with
 
 
-LAYOUTS = {
-    layout.name: layout
-    for layout in [
-        Layout(
-            name="ton_iot_network",
-            title="ToN_IoT network flows",
-            signature=("conn_state", "src_ip_bytes", "dns_qclass", "weird_notice"),
-            label="type",
-            normal="normal",
-            restating=("label",),
-            official_digest="26ddc513552de36de6428b2e578efaed2b57504c716dfba847cc0109a64e1974",
-        ),
-    ]
-}
+TON_IOT = "N. Moustafa, UNSW Canberra: research.unsw.edu.au/projects/toniot-datasets", "free for academic use"
+DEVICES = ("fridge_temperature", "latitude", "door_state", "FC1_Read_Input_Register", "motion_status",
+           "thermostat_status", "humidity")  # fmt: skip
+EDGE_UNUSED = ("frame.time", "ip.src_host", "ip.dst_host", "arp.src.proto_ipv4", "arp.dst.proto_ipv4",
+               "http.file_data", "http.request.full_uri", "icmp.transmit_timestamp", "http.request.uri.query",
+               "tcp.options", "tcp.payload", "tcp.srcport", "tcp.dstport", "udp.port", "mqtt.msg")  # fmt: skip
+ALERTS = ("Heart Rate Alert", "SpO2 Level Alert", "Blood Pressure Alert", "Temperature Alert")
+
+KNOWN = [
+    Layout(
+        "ton_iot_network",
+        "ToN_IoT network flows",
+        *TON_IOT,
+        signatures=(("conn_state", "src_ip_bytes", "dns_qclass", "weird_notice"),),
+        label="type",
+        restating=("label",),
+        official_digest="26ddc513552de36de6428b2e578efaed2b57504c716dfba847cc0109a64e1974",
+    ),
+    Layout(
+        "ton_iot_telemetry",
+        "ToN_IoT device telemetry",
+        *TON_IOT,
+        signatures=tuple(("date", "time", "label", "type", column) for column in DEVICES),
+        label="type",
+        restating=("label",),
+    ),
+    Layout(
+        "ton_iot_linux",
+        "ToN_IoT Linux counters",
+        *TON_IOT,
+        signatures=tuple(("PID", "CMD", "type", column) for column in ("RDDSK", "MINFLT", "TRUN")),
+        label="type",
+        restating=("label", "attack"),
+    ),
+    Layout(
+        "ton_iot_windows",
+        "ToN_IoT Windows counters",
+        *TON_IOT,
+        signatures=(("Processor_DPC_Rate", "type"), ("Processor(_Total) DPC Rate", "type")),
+        label="type",
+        restating=("label",),
+        layout_only=True,
+    ),
+    Layout(
+        "edge_iiotset",
+        "Edge-IIoTset",
+        "M. A. Ferrag et al., on IEEE DataPort and Kaggle: ML-EdgeIIoT-dataset.csv",
+        "see its publisher's page",
+        signatures=(("Attack_type", "mqtt.conflags", "mbtcp.len"),),
+        label="Attack_type",
+        restating=("Attack_label",),
+        unused=EDGE_UNUSED,
+        clock="frame.time",
+        official_digest="53101fad091af20bee815860962a5016b802ee45d456a141042f6183094c3c1a",
+        layout_only=True,
+    ),
+    Layout(
+        "iomt_alerts",
+        "Patient vitals and alerts (itself simulated)",
+        "Kaggle: prokashbarmancu/iomt-alert",
+        "none stated",
+        signatures=(ALERTS,),
+        label="any alert",
+        alerts=ALERTS,
+        unused=("Fall Detection", "Predicted Disease", "Data Accuracy (%)"),
+    ),
+    Layout(
+        "cicids2017",
+        "CIC-IDS-2017",
+        "I. Sharafaldin et al., University of New Brunswick: unb.ca/cic/datasets/ids-2017.html",
+        "cite its paper",
+        signatures=(("Flow Duration", "Fwd Header Length", "Init_Win_bytes_forward", "Label"),),
+        label="Label",
+        unused=("Fwd Header Length.1",),
+    ),
+]
+LAYOUTS = {layout.name: layout for layout in KNOWN}
 
 
 def layout_named(name: str) -> Layout:
@@ -42,4 +110,4 @@ def layout_named(name: str) -> Layout:
 
 def recognise(columns: Iterable[str]) -> Layout | None:
     names = {fold(column) for column in columns}
-    return next((x for x in LAYOUTS.values() if names.issuperset(map(fold, x.signature))), None)
+    return next((x for x in KNOWN for each in x.signatures if names.issuperset(map(fold, each))), None)

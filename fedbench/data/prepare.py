@@ -34,6 +34,13 @@ class Prepared:
         start, stop = np.searchsorted(self.meta["part"], [part, part + 1])
         return slice(int(start), int(stop))
 
+    def domains(self, rows: slice) -> dict[str, Ints]:
+        """Each domain's scope, with the positions of its rows within `rows`."""
+        if "domain" not in self.meta:
+            return {}
+        domain = self.meta["domain"].array[rows]
+        return {f"domain:{name}": np.flatnonzero(domain == name) for name in domain.categories}
+
     @cached_property
     def train(self) -> slice:
         return self.rows(TRAIN)
@@ -48,8 +55,8 @@ class Prepared:
 
 
 def prepare(dataset: Dataset, settings: Data, seed: int) -> Prepared:
-    strata = dataset.meta["label"].cat.codes.to_numpy(np.int64)
-    part = stratified_split(strata, dataset.meta["twin"].to_numpy(), generator(seed, "split"))
+    strata, twin = (dataset.meta[name].to_numpy() for name in ("stratum", "twin"))
+    part, y = stratified_split(strata, twin, generator(seed, "split")), dataset.meta["y"].to_numpy()
     if len(np.unique(part)) < len(PARTS):
         raise InputError(
             f"{dataset.card.name}: {len(part)} usable rows are too few to split into training, validation "
@@ -57,9 +64,16 @@ def prepare(dataset: Dataset, settings: Data, seed: int) -> Prepared:
         )
     order = np.argsort(part, kind="stable")
     meta = dataset.meta.assign(part=part).iloc[order]
-    encoder, dropped = fit_encoder(dataset.frame, np.flatnonzero(part == TRAIN), settings)
-    card = dataset.card
-    card = replace(card, dropped=card.dropped | dropped, notes=[*card.notes, *_rare_classes(meta)])
+    card = replace(dataset.card, notes=[*dataset.card.notes, *_rare_classes(meta)])
+    if settings.train_on == "normal":
+        if not dataset.classes.normal:
+            raise InputError("data.train_on=normal needs the normal class. Name it with --normal.")
+        used = (part[order] != TRAIN) | (y[order] < dataset.classes.normal)
+        card.notes.append(f"Training uses normal rows only, which leaves out {np.sum(~used):,} attack rows.")
+        order, meta = order[used], meta[used]
+    training = order[part[order] == TRAIN]
+    encoder, dropped = fit_encoder(dataset.frame, training, y[training], settings)
+    card.dropped = card.dropped | dropped
     return Prepared(encoder.transform(dataset.frame, order), meta, dataset.classes, encoder, card)
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from fedbench.core.settings import Section, Several, Share
+from fedbench.core.settings import Count, Section, Several, Share
 
 # A protocol is a preset of the preparation keys. The keys' own defaults are `strict`.
 PROTOCOLS: dict[str, dict[str, Any]] = {
@@ -21,8 +21,23 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
 }
 
 
+class Site(Section):
+    """One entry of `data.sites`."""
+
+    source: str  # a known data set, or a file or folder
+    domain: str | None = None  # default: the site's name
+    clients: Count = 1
+    window: Count = 1  # events a trace
+    max_traces: Count | None = None
+    label: str | None = None
+    normal: Several[str] = ()
+    drop: Several[str] = ()
+
+
 class Data(Section):
     source: str = "ton_iot_network"  # the data set to take from a root, or to stand in for
+    sites: dict[str, Site | None] = Field(default_factory=dict)  # null removes an inherited site
+    missing: Literal["error", "skip", "synthetic"] = "error"
     header: bool = True
     decimal: Literal[".", ","] | None = None
 
@@ -38,7 +53,11 @@ class Data(Section):
     encoding: Literal["one_hot", "ordinal"] = "one_hot"
     log: bool = True
     scaling: Literal["standard", "min_max"] = "standard"
+    fill: Literal["median", "mean", "zero"] = "median"
     max_correlation: Share | None = None
+    best_features: Count | None = None  # keep this many, by mutual information with the label
+    pca: Share | None = None  # keep the components that hold this share of the variance
+    train_on: Literal["all", "normal"] = "all"
 
     @model_validator(mode="before")
     @classmethod

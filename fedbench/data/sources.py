@@ -20,6 +20,9 @@ class Located:
     name: str
     synthetic: bool = False
 
+    def __str__(self) -> str:
+        return str(self.table) if isinstance(self.table, Path) else self.name
+
 
 def is_root(source: Source) -> bool:
     if not isinstance(source, Path) or not source.is_dir():

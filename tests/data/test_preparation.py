@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from fedbench.core.errors import InputError
-from fedbench.data.dataset import load_dataset
 from fedbench.data.encoding import Encoder
+from fedbench.data.load import load_dataset
 from fedbench.data.reading import read_table
 from fedbench.data.settings import Data
 from fedbench.data.split import stratified_split
@@ -23,9 +23,7 @@ def test_the_split_is_70_10_20_in_every_class():
     ]
 
 
-@given(
-    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 30)), min_size=1, max_size=200), st.integers(0, 99)
-)
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 30)), min_size=1, max_size=200), st.integers(0, 99))
 def test_twins_never_straddle_the_split(rows, seed):
     strata, twin = np.array(rows).T
     part = stratified_split(strata, twin, np.random.default_rng(seed))
@@ -44,9 +42,7 @@ def test_strict_collapses_duplicates_and_ties_conflicting_labels():
 
 def test_duplicates_stay_where_repetition_is_the_signal():
     rng = np.random.default_rng(0)
-    door = pd.DataFrame(
-        {"state": rng.choice(["open", "shut"], 500), "attack": rng.choice(["normal", "dos"], 500)}
-    )
+    door = pd.DataFrame({"state": rng.choice(["open", "shut"], 500), "attack": rng.choice(["normal", "dos"], 500)})
     data = prepared(door)
     assert len(data.x) == 500
     assert "repetition is the signal" in data.card.notes[0]

@@ -36,9 +36,7 @@ def test_fold():
 
 
 def test_numbers_however_spelled():
-    found = column(
-        " 1.5 ", "0x1F", "Infinity", "-inf", "TRUE", "false ", "+2", "−3", "1e3", "1,234.5", "12 345"
-    )
+    found = column(" 1.5 ", "0x1F", "Infinity", "-inf", "TRUE", "false ", "+2", "−3", "1e3", "1,234.5", "12 345")
     assert found.tolist() == [1.5, 31, np.inf, -np.inf, 1, 0, 2, -3, 1000, 1234.5, 12345]
 
 

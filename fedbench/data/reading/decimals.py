@@ -26,9 +26,7 @@ class Decimals:
         if self.file or not batch.marks or (batch.marks == "." and not any(map(_has_comma, batch.cells))):
             return
         text = {
-            place: keys(pc.unique(cells))
-            for place, cells in enumerate(batch.cells)
-            if pa.types.is_string(cells.type)
+            place: keys(pc.unique(cells)) for place, cells in enumerate(batch.cells) if pa.types.is_string(cells.type)
         }
         signs = {place: _signs(cells) for place, cells in text.items()}
         self.columns = {place: max(".,", key=seen.__getitem__) for place, seen in signs.items() if seen}

@@ -138,17 +138,13 @@ class _Parser:
             return False
         fix = "Put quotes around values that hold the delimiter" if len(row) > width else "Complete the row"
         shown = self.delimiter.join(row)[:60]
-        raise self._error(
-            f"({shown!r}) has {len(row)} values where {named} are expected. {fix}, or remove it."
-        )
+        raise self._error(f"({shown!r}) has {len(row)} values where {named} are expected. {fix}, or remove it.")
 
     def _error(self, problem: str) -> InputError:
         return self.reading.error(f"line {self.line + 1} {problem}")
 
 
-def _split(
-    lines: Iterable[str], delimiter: str, *, quotes: bool = True, padded: bool = True
-) -> Iterator[list[str]]:
+def _split(lines: Iterable[str], delimiter: str, *, quotes: bool = True, padded: bool = True) -> Iterator[list[str]]:
     return csv.reader(
         lines,
         delimiter=delimiter,
@@ -184,9 +180,7 @@ def _guess_delimiter(head: list[str]) -> str:
 
     def agreement(delimiter: str) -> float:
         widths = Counter(len(row) for row in _split(head, delimiter) if filled(row))
-        return max((count for width, count in widths.items() if width > 1), default=0) / max(
-            widths.total(), 1
-        )
+        return max((count for width, count in widths.items() if width > 1), default=0) / max(widths.total(), 1)
 
     best = max(_DELIMITERS, key=agreement)
     if agreement(best) > 0:

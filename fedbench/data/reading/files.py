@@ -26,9 +26,7 @@ MAX_RATIO = 500  # of unpacked to packed size; real tables reach about 100
 FREE_UNPACKED = 256 << 20  # below this size, any ratio passes
 MAX_WORKBOOK = 4 << 30  # a workbook is read whole
 
-_NOT_DATA = re.compile(
-    r"\.|~\$|__macosx$|(read_?me|licen[cs]e|citation|changelog|sha\d+sums|md5sums)(\W|_|$)"
-)
+_NOT_DATA = re.compile(r"\.|~\$|__macosx$|(read_?me|licen[cs]e|citation|changelog|sha\d+sums|md5sums)(\W|_|$)")
 _DAMAGE = (
     OSError,
     EOFError,

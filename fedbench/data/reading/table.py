@@ -72,9 +72,7 @@ def _paths(source: Path) -> list[Path]:
         raise InputError(f"{source}: {problem}. Give the path of a table, or of a folder of tables.")
     if paths := table_files(source):
         return paths
-    raise InputError(
-        f"{source}: no CSV, Parquet, xlsx or JSON lines file is directly in it. Give one, or its folder."
-    )
+    raise InputError(f"{source}: no CSV, Parquet, xlsx or JSON lines file is directly in it. Give one, or its folder.")
 
 
 def _digest(path: Path) -> str:
@@ -160,11 +158,7 @@ class _Joiner:
         for key in dict.fromkeys(key for own in file_keys for key in own):
             column = self.columns.pop(key)  # frees a text column's buffers before the next one is built
             if self.wanted is None or key in self.wanted:
-                data[column.name] = (
-                    column.finish_raw(self.kept) if self.raw else column.finish(self.kept, self.notes)
-                )
+                data[column.name] = column.finish_raw(self.kept) if self.raw else column.finish(self.kept, self.notes)
         index = pd.RangeIndex(self.kept) if self.rows is None else pd.Index(self.rows[: self.kept])
         file = np.repeat(np.arange(len(files), dtype=np.int64), sizes)
-        return Table(
-            pd.DataFrame(data, index, copy=False), files, file, file_columns, digest, tuple(self.notes)
-        )
+        return Table(pd.DataFrame(data, index, copy=False), files, file, file_columns, digest, tuple(self.notes))

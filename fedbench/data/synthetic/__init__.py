@@ -11,13 +11,19 @@ import numpy as np
 import pandas as pd
 
 from fedbench.core.seeds import generator
-from fedbench.data.synthetic import ton_iot
+from fedbench.data.synthetic import others, ton_iot
 
 MARKER = ".synthetic"
 Files = dict[str, pd.DataFrame]
 
 STAND_INS: dict[str, Callable[[np.random.Generator], Files]] = {
     "ton_iot_network": ton_iot.network,
+    "ton_iot_telemetry": ton_iot.telemetry,
+    "ton_iot_linux": ton_iot.linux,
+    "ton_iot_windows": ton_iot.windows,
+    "edge_iiotset": others.edge,
+    "iomt_alerts": others.alerts,
+    "cicids2017": others.cicids,
 }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from fedbench.core.arrays import Array, Floats
 
@@ -45,6 +46,10 @@ class Clouds:
 
     def port(self) -> Array:
         return self.rng.integers(1024, 65536, len(self))
+
+    def times(self, form: str) -> Array:
+        """One row every five seconds, so that time gives the label away as it does in the real files."""
+        return np.asarray(pd.date_range("2020-01-06", periods=len(self), freq="5s").strftime(form))
 
     def is_attack(self, normal: str) -> Array:
         return (self.labels != normal).astype(np.int64)  # type: ignore[no-any-return]

@@ -1,5 +1,8 @@
 """Stand-ins in the layouts of ToN_IoT."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -31,10 +34,7 @@ def network(rng: np.random.Generator) -> dict[str, pd.DataFrame]:
         "dns_query": c.category(["-", "broker.example", "time.example", "update.example"]),
         **{f"dns_{name}": c.category([0, 1, 3]) for name in ("qclass", "qtype", "rcode")},
         **{f"dns_{name}": c.category(flags) for name in ("AA", "RD", "RA", "rejected")},
-        **{
-            f"ssl_{name}": "-"
-            for name in ("version", "cipher", "resumed", "established", "subject", "issuer")
-        },
+        **{f"ssl_{name}": "-" for name in ("version", "cipher", "resumed", "established", "subject", "issuer")},
         "http_trans_depth": "-",
         "http_method": c.category(["-", "GET", "POST"]),
         "http_uri": "-",
@@ -51,3 +51,74 @@ def network(rng: np.random.Generator) -> dict[str, pd.DataFrame]:
     # Repeated flows give the strict protocol something to collapse.
     repeats = np.where(rng.random(len(frame)) < 0.1, 2, 1)
     return {"train_test_network.csv": frame.loc[frame.index.repeat(repeats)]}
+
+
+ATTACKS = {"backdoor": 300, "ddos": 400, "injection": 400, "normal": 1500, "password": 300, "xss": 100}
+
+
+def telemetry(rng: np.random.Generator) -> dict[str, pd.DataFrame]:
+    registers = (
+        "FC1_Read_Input_Register",
+        "FC2_Read_Discrete_Value",
+        "FC3_Read_Holding_Register",
+        "FC4_Read_Coil",
+    )
+    devices: dict[str, Callable[[Clouds], dict[str, Any]]] = {
+        "Fridge": lambda c: {
+            "fridge_temperature": c.normal(7, 3, 1),
+            "temp_condition": c.category(["high", "low "]),
+        },
+        "GPS_Tracker": lambda c: {"latitude": c.normal(40, 9), "longitude": c.normal(50, 9)},
+        "Garage_Door": lambda c: {
+            "door_state": c.category(["closed", "open"]),
+            "sphone_signal": c.category(["0", "1", "false", "true"]),
+        },
+        "Modbus": lambda c: {name: c.count(9000) for name in registers},
+        "Motion_Light": lambda c: {
+            "motion_status": c.category([0, 1]),
+            "light_status": c.category([" off", " on"]),
+        },
+        "Thermostat": lambda c: {
+            "current_temperature": c.normal(28, 2),
+            "thermostat_status": c.category([1, 0]),
+        },
+        "Weather": lambda c: {
+            "temperature": c.normal(30, 8),
+            "pressure": c.normal(),
+            "humidity": c.normal(50, 9),
+        },
+    }
+    files = {}
+    for device, readings in devices.items():
+        c = Clouds(rng, {name: count // 2 for name, count in ATTACKS.items()})
+        when = {"date": c.times("%d-%b-%y"), "time": c.times(" %H:%M:%S ")}
+        files[f"Train_Test_IoT_{device}.csv"] = _labelled(c, when | readings(c))
+    return files
+
+
+def linux(rng: np.random.Generator) -> dict[str, pd.DataFrame]:
+    counters = {
+        "disk": ("attack", ["RDDSK", "WRDSK", "WCANCL", "DSK"]),
+        "memory": ("label", ["MINFLT", "MAJFLT", "VSTEXT", "VSIZE", "RSIZE", "VGROW", "RGROW", "MEM"]),
+    }
+    files = {}
+    for part, (flag, names) in counters.items():
+        c = Clouds(rng, ATTACKS)
+        columns = {
+            "PID": c.port(),
+            **{name: c.count(40) for name in names},
+            "CMD": c.category(["sshd", "cron"]),
+        }
+        files[f"Train_test_linux_{part}.csv"] = _labelled(c, columns, flag)
+    return files
+
+
+def windows(rng: np.random.Generator) -> dict[str, pd.DataFrame]:
+    """The real file has about 130 counters. Only the first name here is known to be one of them."""
+    c = Clouds(rng, {name: 2 * count for name, count in ATTACKS.items()})
+    names = ["Processor_DPC_Rate", *(f"Counter_{i}" for i in range(1, 12))]
+    return {"Train_Test_Windows_10.csv": _labelled(c, {name: c.amount(20) for name in names})}
+
+
+def _labelled(c: Clouds, columns: dict[str, Any], flag: str = "label") -> pd.DataFrame:
+    return pd.DataFrame(columns | {flag: c.is_attack("normal"), "type": c.labels})
