@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fedbench.core.arrays import Floats, Ints, Matrix, Vector
+from fedbench.core.arrays import Array, Floats, Ints, Matrix, Vector
 from fedbench.models.network import Network
 
 CHUNK = 8192  # rows at a time, which bounds the memory that activations take
@@ -32,3 +32,16 @@ class Dense:
 
     def logits(self, x: Matrix) -> Floats:
         return self.outputs(x)
+
+
+class Reconstruction(Dense):
+    """An autoencoder: the worse a row is rebuilt, the likelier it is an attack."""
+
+    def logits(self, x: Matrix) -> Floats:
+        return error_logits(self.outputs(x), x)
+
+
+def error_logits(rebuilt: Array, x: Matrix) -> Floats:
+    """The log of the mean squared error as the attack's logit. It ranks rows, but is no probability."""
+    error = np.square(rebuilt - x, dtype=np.float64).mean(1)
+    return np.column_stack([np.zeros(len(x)), np.log(np.maximum(error, 1e-300))])

@@ -5,12 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
-from fedbench.core.arrays import Array, Floats, Ints, Matrix, Vector
+from fedbench.core.arrays import Array, Floats, Matrix, Vector
 from fedbench.core.errors import InputError
 from fedbench.core.kinds import Registry
 from fedbench.core.settings import Count, NonNegative, Positive, Rate, Several
-from fedbench.models.dense import Dense
-from fedbench.models.learner import Learner, Train
+from fedbench.models.dense import Dense, Reconstruction, error_logits
+from fedbench.models.learner import Learner, Shard, Train
+from fedbench.models.logistic import LogisticLearner, as_layer
 from fedbench.models.network import Network
 from fedbench.models.trees import Forest, Trees, from_lightgbm, from_sklearn
 
@@ -23,16 +24,25 @@ class Predictor(Protocol):
 class Model:
     """Settings that describe a detector."""
 
+    probabilistic = True  # False where its scores only rank rows
+
+    def check(self, train: Train) -> None:
+        """Refuse training settings that this model cannot follow."""
+
 
 class Fitted(Model):
     """A model that is fitted in one go, on rows held in one place."""
 
-    def fit(self, x: Matrix, y: Ints, classes: int, random_state: int) -> Predictor:
+    def fit(self, shard: Shard, random_state: int) -> Predictor:
         raise NotImplementedError
 
 
 class Iterative(Model):
     """A model whose weights improve step by step, so that clients can share them."""
+
+    def check(self, train: Train) -> None:
+        if train.lr_decay:
+            raise InputError("train.lr_decay is for model.kind=logistic. Set it to 0 for a network.")
 
     def learner(self, features: int, classes: int, train: Train) -> Learner:
         raise NotImplementedError
@@ -65,6 +75,24 @@ class Mlp(Iterative):
         return Dense(np.array(self.network(features, classes).sizes), weights)
 
 
+@dataclass
+class Autoencoder(Iterative):
+    """Dense ReLU layers that rebuild normal rows, under squared error."""
+
+    hidden: Several[Count] = (32, 8, 32)
+    probabilistic = False
+
+    def learner(self, features: int, classes: int, train: Train) -> Learner:
+        none = (0.0,) * len(self.hidden)
+        return network_learner(Network((features, *self.hidden, features), none, none, "squared_error"), train)
+
+    def predictor(self, features: int, classes: int, weights: Vector) -> Predictor:
+        return Reconstruction(np.array([features, *self.hidden, features]), weights)
+
+    def logits(self, outputs: Array, x: Matrix) -> Array:
+        return error_logits(outputs, x)
+
+
 def network_learner(network: Network, train: Train) -> Learner:
     if train.backend == "fused":
         from fedbench.models.fused import FusedLearner
@@ -81,11 +109,43 @@ def network_learner(network: Network, train: Train) -> Learner:
 class Majority(Fitted):
     """The trivial baseline: every row gets the training rows' class shares."""
 
-    def fit(self, x: Matrix, y: Ints, classes: int, random_state: int) -> Predictor:
+    def fit(self, shard: Shard, random_state: int) -> Predictor:
+        counts = np.bincount(shard.y, minlength=shard.classes) if len(shard.y) else np.ones(shard.classes)
         with np.errstate(divide="ignore"):
-            bias = np.log(np.bincount(y, minlength=classes) / len(y))
-        weights = np.concatenate([np.zeros(x.shape[1] * classes), bias], dtype=np.float32)
-        return Dense(np.array([x.shape[1], classes]), weights)
+            return linear(np.zeros((shard.x.shape[1], shard.classes)), np.log(counts / counts.sum()))
+
+
+def linear(kernel: Floats, bias: Floats) -> Dense:
+    return Dense(np.array(kernel.shape), np.concatenate([kernel.ravel(), bias], dtype=np.float32))
+
+
+@dataclass
+class Logistic(Iterative, Fitted):
+    """Logistic regression with the penalty (l2/2)·‖w‖² on the mean loss. One holder solves it to convergence."""
+
+    l2: Positive = 1e-4
+
+    def check(self, train: Train) -> None:
+        if train.backend != "fused":
+            raise InputError("model.kind=logistic has no torch backend. Set train.backend=fused.")
+
+    def fit(self, shard: Shard, random_state: int) -> Predictor:
+        from sklearn.linear_model import LogisticRegression
+
+        seen = np.unique(shard.y)
+        if len(seen) < 2:
+            return Majority().fit(shard, random_state)
+        solver = LogisticRegression(C=1 / (self.l2 * len(shard.y)), solver="newton-cholesky", tol=1e-8)
+        solver.fit(shard.x.astype(np.float64), shard.y, sample_weight=shard.class_weights[shard.y])
+        kernel, bias = np.zeros((shard.x.shape[1], shard.classes)), np.full(shard.classes, -np.inf)
+        kernel[:, seen], bias[seen] = as_layer(np.column_stack([solver.coef_, solver.intercept_]))
+        return linear(kernel, bias)
+
+    def learner(self, features: int, classes: int, train: Train) -> Learner:
+        return LogisticLearner(features, classes, self.l2, train)
+
+    def predictor(self, features: int, classes: int, weights: Vector) -> Predictor:
+        return linear(*as_layer(weights.astype(np.float64).reshape(-1, features + 1)))
 
 
 @dataclass
@@ -94,12 +154,12 @@ class RandomForest(Fitted):
 
     trees: Count = 200
 
-    def fit(self, x: Matrix, y: Ints, classes: int, random_state: int) -> Predictor:
+    def fit(self, shard: Shard, random_state: int) -> Predictor:
         from sklearn.ensemble import RandomForestClassifier
 
         forest = RandomForestClassifier(self.trees, class_weight="balanced", random_state=random_state)
-        forest.fit(x, y)
-        return Forest.join([from_sklearn(tree.tree_, forest.classes_, classes) for tree in forest])
+        forest.fit(shard.x, shard.y)
+        return Forest.join([from_sklearn(tree.tree_, forest.classes_, shard.classes) for tree in forest])
 
 
 @dataclass
@@ -111,15 +171,14 @@ class LightGbm(Fitted):
     rate: Positive = 0.1
     l2: NonNegative = 1.0
 
-    def fit(self, x: Matrix, y: Ints, classes: int, random_state: int) -> Predictor:
+    def fit(self, shard: Shard, random_state: int) -> Predictor:
         import lightgbm
 
+        x, y, classes = shard.x, shard.y, shard.classes
         task = {"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}
         settings = {"num_leaves": max(2, self.leaves), "learning_rate": self.rate, "reg_lambda": self.l2}
         fixed = {"seed": random_state, "num_threads": 1, "deterministic": True, "force_col_wise": True}
-        booster = lightgbm.train(
-            {**task, **settings, **fixed, "verbose": -1}, lightgbm.Dataset(x, y), self.trees
-        )
+        booster = lightgbm.train({**task, **settings, **fixed, "verbose": -1}, lightgbm.Dataset(x, y), self.trees)
         roots = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
         return Trees.join(
             [from_lightgbm(root, 1 if classes == 2 else i % classes, classes) for i, root in enumerate(roots)]
@@ -127,5 +186,13 @@ class LightGbm(Fitted):
 
 
 MODELS = Registry[Model](
-    "model", {"mlp": Mlp, "random_forest": RandomForest, "lightgbm": LightGbm, "majority": Majority}
+    "model",
+    {
+        "mlp": Mlp,
+        "logistic": Logistic,
+        "autoencoder": Autoencoder,
+        "random_forest": RandomForest,
+        "lightgbm": LightGbm,
+        "majority": Majority,
+    },
 )

@@ -16,6 +16,7 @@ class Train(Section):
     batch_size: Count = 128
     optimizer: Literal["adam", "sgd"] = "adam"
     lr: Positive = 0.001
+    lr_decay: NonNegative = 0.0  # step t has size lr / (1 + lr_decay·t)
     mu: NonNegative = 0.0
     class_weight: Literal["balanced", "none"] = "balanced"
     backend: Literal["fused", "torch"] = "fused"
@@ -29,6 +30,10 @@ class Shard:
     y: Ints
     class_weights: Vector  # multiplies each row's loss, by its class
     offsets: Vector  # added to the logits in training only, by class
+
+    @property
+    def classes(self) -> int:
+        return len(self.class_weights)
 
 
 @dataclass

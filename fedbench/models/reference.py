@@ -181,9 +181,7 @@ class TorchLearner(ModuleLearner):
 
     def penalty(self) -> Tensor | float:
         *hidden, _ = (layer.kernel for layer in self.module.children() if isinstance(layer, Dense))
-        return sum(
-            l2 * kernel.square().sum() for l2, kernel in zip(self.network.l2, hidden, strict=True) if l2
-        )
+        return sum(l2 * kernel.square().sum() for l2, kernel in zip(self.network.l2, hidden, strict=True) if l2)
 
 
 def _module(network: Network) -> nn.Module:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fedbench.models.dense import Dense
+from fedbench.models.dense import Dense, Reconstruction
 from fedbench.models.kinds import Predictor
 from fedbench.models.trees import Forest, Trees
 
 # These names and the classes' fields are a stored format.
-TYPES: dict[str, Any] = {"dense": Dense, "trees": Trees, "forest": Forest}
+TYPES: dict[str, Any] = {"dense": Dense, "reconstruction": Reconstruction, "trees": Trees, "forest": Forest}
 
 
 def save_predictor(predictor: Predictor, path: Path) -> None:

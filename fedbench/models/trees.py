@@ -76,9 +76,7 @@ def from_sklearn(tree: Any, seen: Array, classes: int) -> Tree:
     value = np.zeros((tree.node_count, classes), np.float32)
     value[np.ix_(leaf, seen)] = tree.value[leaf, 0]
     feature = np.where(leaf, -1, tree.feature)
-    return Tree(
-        feature, tree.threshold, tree.children_left, tree.children_right, value, tree.weighted_n_node_samples
-    )
+    return Tree(feature, tree.threshold, tree.children_left, tree.children_right, value, tree.weighted_n_node_samples)
 
 
 def from_lightgbm(root: dict[str, Any], output: int, classes: int) -> Tree:

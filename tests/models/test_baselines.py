@@ -6,7 +6,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from fedbench.models.kinds import LightGbm, Majority, Mlp, RandomForest
 from fedbench.models.storage import load_predictor, save_predictor
-from tests.tables import prepared
+from tests.tables import prepared, shard
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +17,7 @@ def rows():
 
 def test_the_forest_equals_scikit_learn_when_a_class_is_absent(rows):
     x, y, test = rows
-    found = softmax(RandomForest(20).fit(x, y + (y > 0), 4, 7).logits(test), axis=1)
+    found = softmax(RandomForest(20).fit(shard(x, y + (y > 0), 4), 7).logits(test), axis=1)
     forest = RandomForestClassifier(20, class_weight="balanced", random_state=7).fit(x, y)
     np.testing.assert_allclose(found, np.insert(forest.predict_proba(test), 1, 0, axis=1), atol=1e-6)
 
@@ -26,7 +26,7 @@ def test_the_forest_equals_scikit_learn_when_a_class_is_absent(rows):
 def test_boosted_trees_equal_lightgbm(rows, classes):
     x, y, test = rows
     y = np.minimum(y, classes - 1)
-    found = softmax(LightGbm(20).fit(x, y, classes, 7).logits(test), axis=1)
+    found = softmax(LightGbm(20).fit(shard(x, y, classes), 7).logits(test), axis=1)
     expected = lightgbm.LGBMClassifier(n_estimators=20, reg_lambda=1, n_jobs=1, verbose=-1).fit(x, y)
     np.testing.assert_allclose(found, expected.predict_proba(test), atol=1e-6)
 
@@ -34,14 +34,14 @@ def test_boosted_trees_equal_lightgbm(rows, classes):
 def test_majority_gives_the_class_shares(rows):
     x, y, test = rows
     np.testing.assert_allclose(
-        np.exp(Majority().fit(x, y, 4, 0).logits(test)[0]), [4 / 7, 2 / 7, 1 / 7, 0], 1e-6
+        np.exp(Majority().fit(shard(x, y, 4), 0).logits(test)[0]), [4 / 7, 2 / 7, 1 / 7, 0], 1e-6
     )
 
 
 @pytest.mark.parametrize("model", [RandomForest(5), LightGbm(5), Majority()])
 def test_a_saved_predictor_scores_the_same(rows, model, tmp_path):
     x, y, test = rows
-    predictor = model.fit(x, y, 3, 0)
+    predictor = model.fit(shard(x, y, 3), 0)
     save_predictor(predictor, tmp_path / "0.npz")
     np.testing.assert_array_equal(load_predictor(tmp_path / "0.npz").logits(test), predictor.logits(test))
 

@@ -194,9 +194,7 @@ def test_every_kind_of_array_shares_one_compilation(tmp_path):
     np.save(tmp_path / "x.npy", shard.x)
     expected = learner.train(weights, shard, 0).weights
     for x in np.load(tmp_path / "x.npy", mmap_mode="r"), np.asfortranarray(shard.x), shard.x.astype(float):
-        assert (
-            learner.train(weights, replace(shard, x=x, y=shard.y.astype("i1")), 0).weights == expected
-        ).all()
+        assert (learner.train(weights, replace(shard, x=x, y=shard.y.astype("i1")), 0).weights == expected).all()
         assert (learner.outputs(weights, x) == learner.outputs(weights, shard.x)).all()
     assert len(loop.run_epochs.signatures) == len(loop.fill_outputs.signatures) == 1
 
