@@ -39,10 +39,7 @@ class Claim(Section):
     def judge(self, results: Lookup, seeds: Sequence[int]) -> Verdict:
         sums = np.array(
             [
-                sum(
-                    w * results.get((variant, seed, scope, metric), NAN)
-                    for w, variant, scope, metric in self.terms
-                )
+                sum(w * results.get((variant, seed, scope, metric), NAN) for w, variant, scope, metric in self.terms)
                 for seed in seeds
             ]
         )

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
-from fedbench.evaluation.metrics import NAN, Metrics
+import numpy as np
+
+from fedbench.evaluation.metrics import NAN, Metrics, Scoped
+from fedbench.evaluation.names import LATE
 
 Record = tuple[int, str, str, str, float]  # round, part, scope, metric, value
 
@@ -17,3 +20,22 @@ def to_target(history: Sequence[Record], target: float) -> Metrics:
         "time_to_target": spent.get("time", NAN),
         "bytes_to_target": spent.get("bytes_up", NAN) + spent.get("bytes_down", NAN),
     }
+
+
+def late_statistics(history: Sequence[Record], final: Scoped) -> Scoped:
+    """Means and deviations over the second half of the rounds, since the last alone may be a lottery.
+
+    Without rounds, the late mean is the final value.
+    """
+    half = max((record[0] for record in history), default=0) // 2
+    late: dict[tuple[str, str], list[float]] = {}
+    for round, part, scope, metric, value in history:
+        if round > half and part != "validation":
+            late.setdefault((scope, metric), []).append(value)
+    statistics: Scoped = {}
+    for scope in (scope for scope in final if scope == "all" or scope.startswith("domain:")):
+        for metric in (metric for metric in LATE if metric in final[scope] or (scope, metric) in late):
+            values = late.get((scope, metric)) or [final[scope][metric]]
+            statistics.setdefault(scope, {})[f"{metric}_late_mean"] = float(np.mean(values))
+            statistics[scope][f"{metric}_late_std"] = float(np.std(values, ddof=1)) if len(values) > 1 else NAN
+    return statistics

@@ -50,9 +50,7 @@ def summarise(counts: Tally, classes: Classes) -> Metrics:
     confusion, each = counts.confusion, by_class(counts.confusion)
     rows, n = each["rows"], int(confusion.sum())
     several = np.count_nonzero(rows) > 1
-    involved = np.count_nonzero(
-        rows + confusion.sum(0)
-    )  # scikit-learn averages over true and predicted classes
+    involved = np.count_nonzero(rows + confusion.sum(0))  # scikit-learn averages over true and predicted classes
     normal, attack = confusion[: classes.normal], confusion[classes.normal :]
     values = {
         "accuracy": ratio(confusion.trace(), n),
@@ -89,10 +87,7 @@ def ranking(scores: Scores, c: int) -> Floats:
 def binary_auc(positive: Array, order: Floats) -> float:
     """The Mann-Whitney statistic: how often a positive outranks a negative, ties counting half."""
     negatives, positives = np.sort(order[~positive]), np.sort(order[positive])
-    wins = (
-        np.searchsorted(negatives, positives, "left").sum()
-        + np.searchsorted(negatives, positives, "right").sum()
-    )
+    wins = np.searchsorted(negatives, positives, "left").sum() + np.searchsorted(negatives, positives, "right").sum()
     return float(ratio(wins / 2, len(negatives) * len(positives)))
 
 

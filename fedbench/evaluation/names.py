@@ -27,4 +27,12 @@ LABELS = {
     "rounds_to_target": "Rounds to target",
     "time_to_target": "Virtual time to target (s)",
     "bytes_to_target": "Bytes to target",
+    "weight_shift": "Weight shift",
+    "threshold": "Threshold",
+    "jsd": "Feature JSD (bits)",
+    "label_jsd": "Label JSD (bits)",
+    "cost": "Routing cost (Mbit)",
 }
+LATE = ("f1", "recall", "brier", "ece", "weight_shift")
+LABELS |= {f"{name}_late_mean": f"{LABELS[name]}, late mean" for name in LATE}
+LABELS |= {f"{name}_late_std": f"{LABELS[name]}, late deviation" for name in LATE}
