@@ -2,8 +2,22 @@
 
 from fedbench.core.kinds import Registry
 from fedbench.partition.base import Partition, Partitioner
+from fedbench.partition.natural import ByColumn, ByFile, BySite
+from fedbench.partition.routing import Conventional, LeastCost, LeastDelay
 from fedbench.partition.simulated import Dirichlet, Iid
 
 __all__ = ["PARTITIONERS", "Partition", "Partitioner"]
 
-PARTITIONERS = Registry[Partitioner]("partition", {"iid": Iid, "dirichlet": Dirichlet})
+PARTITIONERS = Registry[Partitioner](
+    "partition",
+    {
+        "iid": Iid,
+        "dirichlet": Dirichlet,
+        "site": BySite,
+        "file": ByFile,
+        "column": ByColumn,
+        "conventional": Conventional,
+        "least_delay": LeastDelay,
+        "least_cost": LeastCost,
+    },
+)

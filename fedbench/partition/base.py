@@ -1,8 +1,9 @@
 """What a partitioner is, and how held-out rows follow the training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from fedbench.core.arrays import Array, Ints, Matrix
 from fedbench.core.errors import InputError
@@ -14,12 +15,18 @@ from fedbench.data.prepare import Prepared
 class Partition:
     client: Ints  # for every prepared row, an index into `names`
     names: tuple[str, ...]
+    metrics: dict[str, float] = field(default_factory=dict)  # what making it cost
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # files for a run's folder
 
     def members(self, rows: slice) -> list[Ints]:
         """For each client, the positions of its own among `rows`, counted from the first prepared row."""
         client = self.client[rows]
         ends = np.cumsum(np.bincount(client, minlength=len(self.names)))
         return np.split(np.argsort(client, kind="stable") + (rows.start or 0), ends[:-1])
+
+    def holders(self, rows: slice) -> dict[str, Ints]:
+        """`members` by name, without the clients that have none."""
+        return {name: own for name, own in zip(self.names, self.members(rows), strict=True) if len(own)}
 
 
 class Partitioner:
@@ -37,19 +44,20 @@ class Partitioner:
                 f"{type(self).__name__}.assign must return a client number from 0 for each of {len(y):,} "
                 f"rows, but returned {client.dtype} values of shape {client.shape}."
             )
-        return follow(client.astype(np.int64), int(client.max()) + 1, data, seed)
+        return follow(client, data, seed)
 
 
-def follow(client: Ints, clients: int, data: Prepared, seed: int) -> Partition:
+def follow(client: Ints, data: Prepared, seed: int) -> Partition:
     """Deal validation and test rows in the class shares that `client` gives the training rows."""
-    held = np.zeros((len(data.classes), clients))
+    numbers, client = np.unique(client, return_inverse=True)  # a client without rows sits out
+    held = np.zeros((len(data.classes), len(numbers)))
     np.add.at(held, (data.y[data.train], client), 1)
     held[held.sum(1) == 0] = held.sum(0)  # a class without training rows follows the clients' sizes
     rest = [
         deal(data.y[rows], held, generator(seed, "deal", part))
         for part, rows in enumerate([data.validation, data.test])
     ]
-    return Partition(np.concatenate([client, *rest]), tuple(f"C{k + 1}" for k in range(clients)))
+    return Partition(np.concatenate([client, *rest]), tuple(f"C{k + 1}" for k in numbers))
 
 
 def deal(group: Ints, shares: Array, rng: np.random.Generator) -> Ints:
