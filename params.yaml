@@ -14,3 +14,11 @@ studies:
       rounds: 10
       seeds: [0, 1, 2]
       only: [rf, dnn, sync_k10_iid, sync_k10_a01, async_iid, async_a01, async_prox_a01, async_topk_a01, majority]
+  calibration:
+    data: {missing: error}
+    quick: {rounds: 10, seeds: [0, 1, 2], only: [central, fedavg, fedavg_platt_domain, fedprox, majority]}
+  routing:
+    quick:
+      rounds: 10
+      seeds: [0, 1, 2]
+      only: [conventional, cut_0, cut_40, cut_80, least_cost_20, central, majority]

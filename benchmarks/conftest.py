@@ -52,8 +52,6 @@ def gate(benchmark, request):
             limits["baselines"].setdefault(processor, {})[key] = float(f"{ratio:.3g}")
             LIMITS.write_text(json.dumps(limits, indent=1) + "\n")
         else:
-            assert ratio <= limit, (
-                f"{key} takes {ratio:.3g} times its reference, and the limit is {limit:.3g}"
-            )
+            assert ratio <= limit, f"{key} takes {ratio:.3g} times its reference, and the limit is {limit:.3g}"
 
     return hold

@@ -9,7 +9,5 @@ def test_quality_has_not_moved(workspace):
 
 
 def test_an_aggregator_that_ignores_client_sizes_fails_the_gate(workspace, monkeypatch):
-    monkeypatch.setattr(
-        FedAvg, "aggregate", lambda self, _, updates: np.mean([u.weights for u in updates], 0)
-    )
+    monkeypatch.setattr(FedAvg, "aggregate", lambda self, _, updates: np.mean([u.weights for u in updates], 0))
     assert any("fedavg_skewed" in line for line in regressions(measure("out", only=["fedavg_skewed"])))

@@ -10,15 +10,11 @@ from typer import Argument, Option
 
 from fedbench.core.errors import InputError
 
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 Words = Annotated[
     list[str] | None,
-    Argument(
-        metavar="[STUDY|FILE.yaml] [key=value ...]", help="A study (default: compare), and changes to it."
-    ),
+    Argument(metavar="[STUDY|FILE.yaml] [key=value ...]", help="A study (default: compare), and changes to it."),
 ]
 DataPath = Annotated[
     Path | None,
@@ -69,6 +65,17 @@ def run(
         )
     display.show_results(results)
     raise typer.Exit(1 if results.failures else 0)
+
+
+@app.command("data")
+def data_sets(
+    data: Annotated[Path, Option("--data", help="A root with one folder for each data set.")] = Path("data/raw"),
+) -> None:
+    """List the known data sets: found or not, source, licence and checksums."""
+    from fedbench.cli import display
+    from fedbench.data.catalogue import holdings
+
+    display.show_holdings(holdings(data))
 
 
 def study_and_overrides(words: list[str]) -> tuple[str, list[str]]:

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.table import Table
 
+from fedbench.data.catalogue import Holding
 from fedbench.report.results import Results
 
 HEADINGS = {
@@ -42,9 +43,7 @@ def show_results(results: Results) -> None:
     cards = [variant["data"] for variant in manifest["variants"].values()]
     card, seeds = cards[0], len(manifest["seeds"])
     rows = sum(card["classes_after"].values())
-    out.print(
-        f"{manifest['name']} on {card['name']}: {rows:,} rows, {seeds} seed{'s' * (seeds > 1)}", style="bold"
-    )
+    out.print(f"{manifest['name']} on {card['name']}: {rows:,} rows, {seeds} seed{'s' * (seeds > 1)}", style="bold")
     if card["synthetic"]:
         out.print(
             "Synthetic data: these numbers say nothing about real traffic. Give --data for that.",
@@ -57,20 +56,17 @@ def show_results(results: Results) -> None:
     for claim in results.claims.itertuples():
         out.print(f"{claim.verdict:>13}  {claim.claim}", soft_wrap=True)
     for failure in results.failures:
-        console(stderr=True).print(
-            "{variant}, seed {seed}, failed: {reason}".format(**failure), soft_wrap=True
-        )
+        console(stderr=True).print("{variant}, seed {seed}, failed: {reason}".format(**failure), soft_wrap=True)
     out.print(f"{results.cached} of {results.trainings} trainings came from the cache.")
     out.print(f"Report: {results.folder / 'report.html'}", soft_wrap=True)
 
 
 def dropped(reasons: dict[str, str]) -> list[str]:
     """A line for the columns that a user might want back; the rest are only counted."""
-    named = [
-        f"{column} ({why})" for column, why in reasons.items() if not why.startswith(("constant", "correl"))
-    ]
+    routine = ("constant", "correlated", "too little")
+    named = [f"{column} ({why})" for column, why in reasons.items() if not why.startswith(routine)]
     if rest := len(reasons) - len(named):
-        named.append(f"{rest} constant or correlated")
+        named.append(f"{rest} that add nothing")
     return [f"Dropped columns: {', '.join(named)}."] if named else []
 
 
@@ -79,22 +75,16 @@ def comparison(results: Results) -> Table:
     table.columns[0].no_wrap = True
     means, deviations = results.table(), results.table(statistic="std")
     for name in means.index:
-        table.add_row(
-            name, *(cell(means.at[name, metric], deviations.at[name, metric]) for metric in HEADINGS)
-        )
+        table.add_row(name, *(cell(means.at[name, metric], deviations.at[name, metric]) for metric in HEADINGS))
     alone = [
-        name
-        for name in means.index
-        if results.manifest["variants"][name]["settings"]["strategy"]["kind"] == "local"
+        name for name in means.index if results.manifest["variants"][name]["settings"]["strategy"]["kind"] == "local"
     ]
     for name in alone:
         rows = results.metrics[
             (results.metrics["variant"] == name) & results.metrics["scope"].str.startswith("client:")
         ]
         own = rows.groupby(["metric", "seed"])["value"].mean()
-        table.add_row(
-            f"{name}, own rows", *(cell(own[metric].mean(), own[metric].std()) for metric in HEADINGS)
-        )
+        table.add_row(f"{name}, own rows", *(cell(own[metric].mean(), own[metric].std()) for metric in HEADINGS))
     return table
 
 
@@ -102,3 +92,20 @@ def cell(mean: float, deviation: float) -> str:
     if math.isnan(mean):
         return ""
     return f"{mean:.3f}" if math.isnan(deviation) else f"{mean:.3f} ± {deviation:.3f}"
+
+
+def show_holdings(holdings: list[Holding]) -> None:
+    out = console()
+    for holding in holdings:
+        layout = holding.layout
+        state = "synthetic stand-in" if holding.synthetic else "found" if holding.digests else "not found"
+        out.print(f"{layout.name}: {state} in {holding.folder}", style="bold", soft_wrap=True)
+        lines = [layout.title, f"Source: {layout.origin}", f"Licence: {layout.licence}"]
+        if layout.layout_only:
+            lines.append("Its reader was checked on the layout only, not on rows to train on.")
+        if layout.official_digest:
+            matches = "matched" if layout.official_digest in holding.digests.values() else "not matched"
+            lines.append(f"Official SHA-256, {matches}: {layout.official_digest}")
+        lines += [f"{digest}  {name}" for name, digest in holding.digests.items()]
+        out.print("".join(f"  {line}\n" for line in lines), soft_wrap=True)
+    out.print("Licence terms are second-hand: check with each publisher.")

@@ -8,21 +8,22 @@ from fedbench.data.prepare import Prepared
 from fedbench.federation.monitor import Monitor, check_finite
 from fedbench.federation.plan import Plan, Training
 from fedbench.federation.shards import shard_of
-from fedbench.models.kinds import MODELS, Fitted, Iterative, Predictor
+from fedbench.models.kinds import MODELS, Fitted, Iterative, Majority, Predictor
 from fedbench.models.learner import Learner, Moments, Shard
 from fedbench.partition import Partition
 
 
 def train_central(data: Prepared, plan: Plan, seed: int, patience: int | None) -> Training:
     model = MODELS.build(plan.model)
-    if not isinstance(model, Iterative):
+    if isinstance(model, Fitted):
         return Training([_fit(data, data.train, plan, seed, 0)])
+    assert isinstance(model, Iterative)
     shape = data.x.shape[1], len(data.classes)
     learner = model.learner(*shape, plan.train)
     monitor = Monitor(data, model, learner)
     lowest, kept = float("inf"), 0
     for round, weights, loss in _passes(learner, shard_of(data, data.train, plan.train), plan, seed, 0):
-        validation = monitor.record(round, weights, {"loss": loss})["log_loss"]
+        validation = monitor.record(round, weights, {"loss": loss})
         if patience is None or not kept or validation < lowest:
             lowest, kept, final = validation, round, weights
         elif round - kept >= patience:
@@ -35,19 +36,17 @@ def train_local(data: Prepared, partition: Partition, plan: Plan, seed: int) -> 
 
 
 def _fit(data: Prepared, rows: Ints | slice, plan: Plan, seed: int, holder: int) -> Predictor:
-    model = MODELS.build(plan.model)
     shard, shape = shard_of(data, rows, plan.train), (data.x.shape[1], len(data.classes))
+    model = MODELS.build(plan.model) if len(shard.y) else Majority()
     if isinstance(model, Fitted):
-        return model.fit(shard.x, shard.y, len(data.classes), random_state(seed, "fit", holder))
+        return model.fit(shard, random_state(seed, "fit", holder))
     assert isinstance(model, Iterative)
     for round, weights, _ in _passes(model.learner(*shape, plan.train), shard, plan, seed, holder):
         check_finite(weights, round)
     return model.predictor(*shape, weights)
 
 
-def _passes(
-    learner: Learner, shard: Shard, plan: Plan, seed: int, holder: int
-) -> Iterator[tuple[int, Vector, float]]:
+def _passes(learner: Learner, shard: Shard, plan: Plan, seed: int, holder: int) -> Iterator[tuple[int, Vector, float]]:
     """As many epochs as a federated client gets in all its rounds, with one optimiser throughout."""
     weights = learner.initial(key(seed, "initial"))
     moments = Moments.like(weights)

@@ -25,51 +25,60 @@ class Flight:
     version: int = field(compare=False)  # how many server updates its download had seen
     downloaded: Vector = field(compare=False)
     bytes_down: int = field(compare=False)
-    message: bytes = field(compare=False)
+    message: bytes | None = field(compare=False)  # None if the client dropped out
     loss: float = field(compare=False)
     steps: int = field(compare=False)
 
 
 class Federation:
-    def __init__(
-        self, learner: Learner, shards: Sequence[Shard], strategy: Strategy, plan: Plan, seed: int
-    ) -> None:
+    def __init__(self, learner: Learner, shards: Sequence[Shard], strategy: Strategy, plan: Plan, seed: int) -> None:
         self.learner, self.shards, self.strategy, self.plan, self.seed = learner, shards, strategy, plan, seed
         self.compressor = COMPRESSORS.build(plan.compression)
         self.weights = learner.initial(key(seed, "initial"))
         self.mean_rows = float(np.mean([len(shard.y) for shard in shards]))
+        strategy.begin([len(shard.y) for shard in shards], plan.train.lr)
         self.now, self.version = 0.0, 0
-        self.idle = list(range(len(shards)))
+        self.cohort = plan.participation.cohort(len(shards))
+        self.idle = set(range(len(shards)))
         self.flights: list[Flight] = []
         self.waiting: list[Update] = []
         self.unsent: dict[int, Vector] = {}
         self.turns, self.arrivals, self.bytes_up, self.bytes_down = np.zeros((4, len(shards)), np.int64)
 
     def run_round(self, round: int) -> list[Update]:
-        """A round is as many arrivals as there are clients, whether or not the server waits for all."""
+        """A round is one turn for each place in the cohort, whether or not the server waits for all."""
         waits_for, updates = self.strategy.waits_for, []
-        for _ in self.shards:
+        for _ in range(self.cohort):
             if waits_for or not self.flights:
-                self._start_idle_clients()
-            updates.append(self._receive(heapq.heappop(self.flights), round))
-            self.waiting.append(updates[-1])
-            if len(self.waiting) == waits_for if waits_for else not self.flights:
+                self._fill_cohort()
+            if update := self._receive(heapq.heappop(self.flights), round):
+                updates.append(update)
+                self.waiting.append(update)
+            due = len(self.waiting) == waits_for if waits_for else not self.flights
+            if due and self.waiting:
                 self._aggregate()
         return updates
 
-    def _start_idle_clients(self) -> None:
-        for client in self.idle:
+    def _fill_cohort(self) -> None:
+        places, draw = self.cohort - len(self.flights), int(self.turns.sum())
+        for client in self.plan.participation.choose(list(self.idle), places, self.seed, draw):
+            self.idle.remove(client)
             heapq.heappush(self.flights, self._take_turn(client))
-        self.idle = []
 
     def _take_turn(self, client: int) -> Flight:
         self.turns[client] += 1
         turn, shard, clock = int(self.turns[client]), self.shards[client], self.plan.clock
-        trained = self.learner.train(self.weights, shard, key(self.seed, "train", turn, client))
-        message, down = self._encode(client, trained.weights - self.weights), self.weights.nbytes
+        correction = self.strategy.correction(client)
+        down = self.weights.nbytes * (1 if correction is None else 2)
+        message, loss, steps = None, 0.0, 0
+        if not self.plan.participation.drops(self.seed, turn, client):
+            weights, loss, steps = self.learner.train(
+                self.weights, shard, key(self.seed, "train", turn, client), correction
+            )
+            message = self._encode(client, weights - self.weights)
         busy = clock.training_time(self.seed, turn, client, len(shard.y) / self.mean_rows)
-        arrives = self.now + busy + clock.transfer_time(down + len(message))
-        return Flight(arrives, client, self.version, self.weights, down, message, trained.loss, trained.steps)
+        arrives = self.now + busy + clock.transfer_time(down + len(message or b""))
+        return Flight(arrives, client, self.version, self.weights, down, message, loss, steps)
 
     def _encode(self, client: int, delta: Vector) -> bytes:
         if not self.compressor.error_feedback:
@@ -82,11 +91,13 @@ class Federation:
     def _decode(self, message: bytes) -> Vector:
         return self._as_weights(self.compressor.decode(message, len(self.weights)), self.compressor, "decode")
 
-    def _receive(self, flight: Flight, round: int) -> Update:
+    def _receive(self, flight: Flight, round: int) -> Update | None:
         client, self.now = flight.client, flight.arrives
-        self.idle.append(client)
-        self.arrivals[client] += 1
+        self.idle.add(client)
         self.bytes_down[client] += flight.bytes_down
+        if flight.message is None:
+            return None
+        self.arrivals[client] += 1
         self.bytes_up[client] += len(flight.message)
         delta = self._decode(flight.message)
         return Update(

@@ -9,6 +9,7 @@ from fedbench.core.settings import Count, Section
 from fedbench.evaluation.curves import Record
 from fedbench.evaluation.metrics import Scoped
 from fedbench.federation.clock import Clock
+from fedbench.federation.participation import Participation
 from fedbench.federation.strategies import STRATEGIES, Central, Strategy
 from fedbench.models.kinds import MODELS, Iterative, Predictor
 from fedbench.models.learner import Train
@@ -21,6 +22,7 @@ class Plan(Section):
     rounds: Count = 100
     clock: Clock
     compression: Kind
+    participation: Participation
 
     @property
     def in_rounds(self) -> bool:
@@ -32,6 +34,7 @@ class Plan(Section):
 
     def check(self) -> None:
         """Refuse settings that are each valid but do not go together."""
+        MODELS.build(self.model).check(self.train)
         if self.in_rounds and not isinstance(MODELS.build(self.model), Iterative):
             raise InputError(
                 f"model.kind={self.model['kind']} has no weights for strategy.kind={self.strategy['kind']} "

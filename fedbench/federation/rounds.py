@@ -3,7 +3,7 @@
 import numpy as np
 
 from fedbench.data.prepare import Prepared
-from fedbench.evaluation.metrics import Metrics, Scoped
+from fedbench.evaluation.metrics import NAN, Metrics, Scoped
 from fedbench.federation.loop import Federation
 from fedbench.federation.monitor import Monitor
 from fedbench.federation.plan import Plan, Training
@@ -18,15 +18,18 @@ def train_rounds(data: Prepared, partition: Partition, plan: Plan, seed: int, st
     assert isinstance(model, Iterative)
     shape = data.x.shape[1], len(data.classes)
     learner = model.learner(*shape, plan.train)
-    shards = [shard_of(data, rows, plan.train) for rows in partition.members(data.train)]
+    holders = partition.holders(data.train)
+    shards = [shard_of(data, rows, plan.train) for rows in holders.values()]
     federation = Federation(learner, shards, strategy, plan, seed)
     monitor = Monitor(data, model, learner)
     for round in range(1, plan.rounds + 1):
+        before = federation.weights
         updates = federation.run_round(round)
-        loss = float(np.average([u.loss for u in updates], weights=[u.rows for u in updates]))
-        monitor.record(round, federation.weights, {"loss": loss, **_spent(federation)})
+        shift = float(np.linalg.norm(federation.weights - before))
+        loss = float(np.average([u.loss for u in updates], weights=[u.rows for u in updates])) if updates else NAN
+        monitor.record(round, federation.weights, {"loss": loss, "weight_shift": shift, **_spent(federation)})
     predictor = model.predictor(*shape, federation.weights)
-    return Training([predictor], monitor.history, _totals(federation, partition.names))
+    return Training([predictor], monitor.history, _totals(federation, tuple(holders)))
 
 
 def _spent(federation: Federation) -> Metrics:
@@ -43,6 +46,6 @@ def _totals(federation: Federation, clients: tuple[str, ...]) -> Scoped:
         totals[f"client:{name}"] = {
             "bytes_up": float(federation.bytes_up[k]),
             "bytes_down": float(federation.bytes_down[k]),
-            "arrival_share": float(federation.arrivals[k] / federation.arrivals.sum()),
+            "arrival_share": float(federation.arrivals[k] / max(1, federation.arrivals.sum())),
         }
     return totals

@@ -13,5 +13,5 @@ def shard_of(data: Prepared, rows: Ints | slice, train: Train) -> Shard:
     counts = np.bincount(y, minlength=len(data.classes))
     weights = np.ones(len(counts), np.float32)
     if train.class_weight == "balanced":
-        weights[:] = len(y) / (np.count_nonzero(counts) * np.maximum(counts, 1))
+        weights[:] = len(y) / np.maximum(np.count_nonzero(counts) * counts, 1)
     return Shard(np.asarray(data.x[rows]), y, weights, np.zeros_like(weights))

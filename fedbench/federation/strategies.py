@@ -34,6 +34,13 @@ class Strategy:
     def aggregate(self, weights: Vector, updates: Sequence[Update]) -> Vector:
         raise NotImplementedError
 
+    def begin(self, rows: Sequence[int], lr: float) -> None:
+        """Called once before the first round, with each client's row count and the clients' step size."""
+
+    def correction(self, client: int) -> Vector | None:
+        """A term for the client to add to each of its gradients. It counts as a second download."""
+        return None
+
 
 def mean_delta(updates: Sequence[Update]) -> Vector:
     """The clients' changes, weighted by their rows."""

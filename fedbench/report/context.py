@@ -60,9 +60,7 @@ class Report:
     def select(self, names: Sequence[str] | None = None, ways: Iterable[str] = ()) -> list[Variant]:
         """Of the named variants, or of all, those that have results."""
         chosen = (self.variants.get(name) for name in (self.variants if names is None else names))
-        return [
-            variant for variant in chosen if variant and variant.seeds and (not ways or variant.way in ways)
-        ]
+        return [variant for variant in chosen if variant and variant.seeds and (not ways or variant.way in ways)]
 
     def values(self, variant: str, metric: str, scope: str = "all") -> Floats:
         """One for each seed, NaN where there is none."""
@@ -74,9 +72,7 @@ class Report:
 
     def ranked(self, *ways: str) -> list[Variant]:
         """Best first, by mean macro-F1: accuracy would hide the rare attacks."""
-        return sorted(
-            self.select(ways=ways), key=lambda v: -np.nan_to_num(self.number(v.name, "macro_f1").mean)
-        )
+        return sorted(self.select(ways=ways), key=lambda v: -np.nan_to_num(self.number(v.name, "macro_f1").mean))
 
     def published(self, table: int | None) -> Published:
         return self.paper.tables.get(table, {}) if self.paper and table else {}

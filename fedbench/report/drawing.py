@@ -83,8 +83,7 @@ def panels(
     total = rows * down + FOOT
     figure = Figure((width, total))
     corners = (
-        (indent + k % columns * across + left, total - k // columns * down - top - height)
-        for k in range(number)
+        (indent + k % columns * across + left, total - k // columns * down - top - height) for k in range(number)
     )
     size = (across - left - right) / width, height / total
     return figure, [figure.add_axes((x / width, y / total, *size)) for x, y in corners]

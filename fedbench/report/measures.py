@@ -59,9 +59,7 @@ def by_seed(results: Results) -> Mapping[Key, Floats]:
     own = clients.groupby(["variant", "seed", "metric"], as_index=False)["value"].mean()
     rows = pd.concat([metrics, own.assign(scope=OWN), results.timings.assign(scope="all")])
     wide = rows.pivot(index=["variant", "scope", "metric"], columns="seed", values="value")
-    values = dict(
-        zip(wide.index, wide.reindex(columns=results.manifest["seeds"]).to_numpy(float), strict=True)
-    )
+    values = dict(zip(wide.index, wide.reindex(columns=results.manifest["seeds"]).to_numpy(float), strict=True))
     for name, variant in results.manifest["variants"].items():
         if (accuracy := values.get((name, "all", "accuracy"))) is not None:
             values[name, "all", "error_rate"] = 1 - accuracy

@@ -15,6 +15,7 @@ from fedbench.core.files import check_ours, staged
 from fedbench.federation.plan import Training
 from fedbench.report.results import Results
 from fedbench.report.write import write_report
+from fedbench.runs.analyses import analyse
 from fedbench.runs.cache import Cache, training_key
 from fedbench.runs.expand import Run, expand
 from fedbench.runs.outputs import Outputs
@@ -54,11 +55,21 @@ def run(
         trainer = Trainer(jobs, fresh)
         with staged(folder) as staging:
             record(runs, trainer, Outputs(staging, study), progress or (lambda done, total: None))
-            write_report(Results(staging))
+            try_to_report(Results(staging))
     results = Results(folder, trainer.cached, trainer.trainings)
     if track:
         try_to_publish(results)
     return results
+
+
+def try_to_report(results: Results) -> None:
+    """The report is only a view of the results, so they must not be lost with it."""
+    try:
+        write_report(results)
+    except OSError:
+        raise
+    except Exception:
+        logging.getLogger("fedbench").exception("The results are complete, but their report could not be made.")
 
 
 def try_to_publish(results: Results) -> None:
@@ -124,7 +135,9 @@ def record(runs: list[Run], trainer: Trainer, outputs: Outputs, progress: Progre
         if isinstance(outcome, Failure):
             outputs.failures[run.variant, run.seed] = outcome.reason
         else:
-            data = run.shared.open()
-            outputs.add(run, data, outcome, score(run, data, outcome))
+            data, header = run.shared.open(), outputs.study.header
+            scored = score(run, data, outcome, header.target_accuracy)
+            analyse(run, data, scored, header)
+            outputs.add(run, data, outcome, scored)
         progress(done, len(runs))
     outputs.finish(runs)

@@ -8,13 +8,14 @@ from uuid import uuid4
 
 import joblib
 
-from fedbench.data.dataset import load_dataset
+from fedbench.core.errors import blaming
+from fedbench.data.load import open_data
 from fedbench.data.prepare import Prepared, prepare
-from fedbench.data.settings import Data
 from fedbench.data.sources import Source
 from fedbench.partition import PARTITIONERS, Partition
+from fedbench.runs.checks import check_against_data, check_attribution
 from fedbench.runs.settings import Settings
-from fedbench.runs.study import Study, blaming
+from fedbench.runs.study import Study
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ def fingerprint(data: Prepared) -> str:
     digest = sha256(data.x.data)
     digest.update(data.y.data)
     digest.update(repr((data.x.shape, data.validation, len(data.classes), data.classes.normal)).encode())
+    for scope, rows in data.domains(slice(None)).items():
+        digest.update(scope.encode() + rows.tobytes())
     return digest.hexdigest()
 
 
@@ -53,26 +56,27 @@ class Run:
 
 def expand(study: Study, source: Source, scratch: Path) -> list[Run]:
     """Read once for each `data` section, prepare once a seed, and partition once for equal settings."""
-    groups: dict[str, dict[str, Settings]] = {}
+    groups: dict[str, list[str]] = {}
     for name, settings in study.variants.items():
-        groups.setdefault(settings.data.model_dump_json(), {})[name] = settings
-    runs = [run for variants in groups.values() for run in _runs(variants, study.seeds, source, scratch)]
-    return sorted(
-        runs, key=lambda run: (list(study.variants).index(run.variant), study.seeds.index(run.seed))
-    )
+        groups.setdefault(repr((settings.data, settings.site_column)), []).append(name)
+    runs = [run for names in groups.values() for run in _runs(study, names, source, scratch)]
+    order = list(study.variants)
+    return sorted(runs, key=lambda run: (order.index(run.variant), study.seeds.index(run.seed)))
 
 
-def _runs(
-    variants: dict[str, Settings], seeds: tuple[int, ...], source: Source, scratch: Path
-) -> Iterator[Run]:
-    section: Data = next(iter(variants.values())).data
-    dataset = load_dataset(source, section, scratch)
-    for seed in seeds:
-        data = prepare(dataset, section, seed)
+def _runs(study: Study, variants: list[str], source: Source, scratch: Path) -> Iterator[Run]:
+    first, attribution = study.variants[variants[0]], study.header.attribution
+    dataset_of = open_data(source, first.data, scratch, first.site_column)
+    for seed in study.seeds:
+        data = prepare(dataset_of(seed), first.data, seed)
         shared = Shared.of(data, scratch)
         partitions: dict[str, Partition] = {}
-        for name, settings in variants.items():
-            if (kind := repr(settings.partition)) not in partitions:
-                with blaming(f"variant {name}"):
+        for name in variants:
+            settings = study.variants[name]
+            with blaming(f"variant {name}"):
+                check_against_data(settings, data)
+                if (kind := repr(settings.partition)) not in partitions:
                     partitions[kind] = PARTITIONERS.build(settings.partition).partition(data, seed)
+                if attribution and name in attribution.variants:
+                    check_attribution(attribution, settings, data, partitions[kind])
             yield Run(name, seed, settings, shared, partitions[kind])

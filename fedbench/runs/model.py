@@ -7,31 +7,79 @@ import numpy as np
 import pandas as pd
 
 from fedbench.core.errors import InputError, suggest
-from fedbench.data.reading import read_table
+from fedbench.data.dataset import SiteCard
+from fedbench.data.reading import Table, fold, read_table
+from fedbench.data.traces import describe, windows
+from fedbench.evaluation.thresholds import Alarms
 from fedbench.runs.detector import Detector
 
 
 @dataclass(frozen=True)
 class Model:
-    detector: Detector
+    _detector: Detector
 
     def predict(self, rows: str | Path | pd.DataFrame, client: str | None = None) -> pd.DataFrame:
-        """`row`, `predicted` and `p_<class>` for each row. A model that differs by client needs `client`."""
-        detector, k = self.detector, self._client(client)
-        source = Path(rows) if isinstance(rows, str) else rows
-        frame = read_table(source, header=detector.header, decimal=detector.decimal).frame
-        scores = detector.score(detector.encoder.transform(frame), np.full(len(frame), k))
-        return detector.table(scores).set_axis(frame.index).reset_index(names="row")
+        """`row`, `predicted` and `p_<class>` for each row, as `fedbench predict` writes them.
 
-    def _client(self, name: str | None) -> int:
-        clients = self.detector.clients
-        if name is None and self.detector.by_client:
+        A model that differs by client needs `client`. With one, or with thresholds, the result also has
+        `score` and `alarm`. A model of traces scores each window, numbered by its first row.
+        """
+        detector = self._detector
+        source = Path(rows) if isinstance(rows, str) else rows
+        table = read_table(source, header=detector.header, decimal=detector.decimal)
+        client = self._client(client)
+        site = self._site(client, table) if detector.sites else None
+        frame = self._traces(table, site) if site else table.frame
+        who = pd.DataFrame({"client": client, "domain": site.domain if site else None}, index=frame.index)
+        scores = detector.score(detector.encoder.transform(frame), who)
+        result = detector.table(scores)
+        if detector.classes.normal and (client or detector.deciders[0].thresholds):
+            result["score"] = Alarms.of(scores, detector.classes).score
+            result["alarm"] = (scores.predicted >= detector.classes.normal).astype(int)
+        return result.set_axis(frame.index).reset_index(names="row")
+
+    def _client(self, name: str | None) -> str | None:
+        clients = self._detector.clients
+        if name is None:
+            if self._detector.by_client:
+                raise InputError(f"This model differs by client, so name one with --client. {suggest('', clients)}")
+            return None
+        known = {fold(client): client for client in clients}
+        if fold(str(name)) not in known:
+            raise InputError(f"The model has no client '{name}'. {suggest(str(name), clients)}")
+        return known[fold(str(name))]
+
+    def _site(self, client: str | None, table: Table) -> SiteCard:
+        """The client's site, or else the one site whose columns the rows have."""
+        present = {fold(name) for name in table.frame.columns}
+        sites = [site for site in self._detector.sites if site.columns]
+        own = [site for site in sites if client in site.clients]
+        fitting = [
+            site
+            for site in own or sites
+            if present.issuperset(map(fold, site.required)) and present.intersection(map(fold, site.columns))
+        ]
+        if own and not fitting:
+            missing = [name for name in own[0].required or own[0].columns if fold(name) not in present]
+            raise InputError(f"The model needs columns that the data lacks: {', '.join(missing)}.")
+        if len({(site.window, site.domain, tuple(site.columns)) for site in fitting}) != 1:
+            choices = "; ".join(f"{', '.join(site.clients)} for {site.source}" for site in sites)
             raise InputError(
-                f"This model differs by client, so name one with --client. {suggest('', clients)}"
+                f"The columns fit {len(fitting)} of the model's sites, so name one with --client: {choices}."
             )
-        if name is not None and name not in clients:
-            raise InputError(f"The model has no client '{name}'. {suggest(name, clients)}")
-        return clients.index(name) if name else 0
+        return fitting[0]
+
+    def _traces(self, table: Table, site: SiteCard) -> pd.DataFrame:
+        events = windows(table.file, site.window)
+        if not len(events):
+            raise InputError(f"A trace of {site.name} takes {site.window} rows of one file, and there are fewer.")
+        traces = describe(
+            table.frame.rename(columns=fold).reindex(columns=map(fold, site.columns)),
+            [fold(name) for name in site.columns],
+            events,
+        )
+        joint = traces.reindex(columns=[fold(name) for name in self._detector.encoder.columns], fill_value=np.nan)
+        return joint.set_axis(table.frame.index[events[:, 0]])
 
 
 def load_model(run: str | Path) -> Model:

@@ -11,7 +11,6 @@ from fedbench.core.files import FORMAT, MANIFEST, write_json
 from fedbench.data.prepare import Prepared
 from fedbench.data.split import PARTS
 from fedbench.evaluation.claims import Verdict
-from fedbench.evaluation.curves import to_target
 from fedbench.federation.plan import Training
 from fedbench.runs.cache import training_key, versions
 from fedbench.runs.expand import Run
@@ -33,16 +32,15 @@ class Outputs:
     def __init__(self, folder: Path, study: Study) -> None:
         self.folder, self.study = folder, study
         self.rows: dict[tuple[str, int], dict[str, list[Any]]] = {}
+        self.thresholds: dict[tuple[str, int], pd.DataFrame] = {}
         self.failures: dict[tuple[str, int], str] = {}
 
     def add(self, run: Run, data: Prepared, training: Training, scored: Scored) -> None:
         write_run(self.folder / "runs" / run.variant / str(run.seed), run, data, scored)
-        if run.settings.in_rounds:
-            scored.metrics["all"] |= to_target(training.history, self.study.header.target_accuracy)
+        if "thresholds" in scored.tables:
+            self.thresholds[run.variant, run.seed] = scored.tables["thresholds"]
         self.rows[run.variant, run.seed] = {
-            "results": [
-                (scope, *item) for scope, metrics in scored.metrics.items() for item in metrics.items()
-            ],
+            "results": [(scope, *item) for scope, metrics in scored.metrics.items() for item in metrics.items()],
             "rounds": training.history,
             "timings": list(training.timings.items()),
         }
@@ -53,6 +51,9 @@ class Outputs:
         paper = against_paper(self.study, [run.shared.open().card for run in first.values()])
         tables = {name: self._table(name, order) for name in COLUMNS}
         tables["claims"] = self._claims(tables["results"], bool(paper and paper["comparable"]))
+        if self.thresholds:
+            ordered = {key: self.thresholds[key] for key in order if key in self.thresholds}
+            tables["thresholds"] = pd.concat(ordered, names=["variant", "seed"]).reset_index(level=[0, 1])
         for name, table in tables.items():
             table.to_csv(self.folder / f"{name}.csv", index=False, lineterminator="\n")
         write_json(self.folder / "summary.json", summary(tables["results"]))
@@ -132,5 +133,12 @@ def write_run(folder: Path, run: Run, data: Prepared, scored: Scored) -> None:
     predictions = split.iloc[data.test].drop(columns="part").reset_index(drop=True)
     predictions["label"] = pd.Index(data.classes.names)[data.y[data.test]]
     predictions = predictions.join(scored.detector.table(scored.scores))
-    for name, table in {"split": split, "predictions": predictions}.items():
-        table.sort_values("row").to_parquet(folder / f"{name}.parquet", index=False, compression="zstd")
+    if "domain" in data.meta:
+        predictions["domain"] = data.meta["domain"].iloc[data.test].to_numpy(str)
+    tables = {
+        "split": split.sort_values("row"),
+        "predictions": predictions.sort_values("row"),
+    } | scored.tables
+    tables.pop("thresholds", None)  # they are in thresholds.csv
+    for name, table in tables.items():
+        table.to_parquet(folder / f"{name}.parquet", index=False, compression="zstd")

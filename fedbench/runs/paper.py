@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from fedbench.data.dataset import Card
+from fedbench.data.dataset import Card, SiteCard
 from fedbench.data.layouts import LAYOUTS
+from fedbench.federation.plan import Plan
 from fedbench.runs.settings import Settings, leaves
 from fedbench.runs.study import Study
 
@@ -14,21 +15,37 @@ def against_paper(study: Study, cards: Iterable[Card]) -> dict[str, Any] | None:
     if study.header.paper is None:
         return None
     paper, cards = Study.load(study.header.paper), list(cards)
-    sources = {settings.data.source for settings in paper.variants.values()}
-    comparable = all(card.layout in sources and not card.synthetic for card in cards)
-    departures = _departures(study, paper)
-    official = LAYOUTS[cards[0].layout].official_digest if cards[0].layout else None
-    if comparable and official and official != cards[0].digest:
-        departures.insert(0, "The data has the paper's layout, but is not the official file.")
-    return {"name": paper.name, "comparable": comparable, "departures": departures}
+    sources = {source for settings in paper.variants.values() for source in _sources(settings)}
+    comparable = not any(card.synthetic for card in cards) and all(sources.issuperset(_layouts(card)) for card in cards)
+    return {
+        "name": paper.name,
+        "comparable": comparable,
+        "departures": _of_data(cards[0]) + _departures(study, paper),
+    }
+
+
+def _sources(settings: Settings) -> list[str]:
+    return [site.source for site in settings.data.sites.values() if site] or [settings.data.source]
+
+
+def _layouts(card: Card) -> list[str | None]:
+    return [site.layout for site in card.sites if site.status != "absent"] or [card.layout]
+
+
+def _of_data(card: Card) -> list[str]:
+    found = [f"The site {s.name} ({', '.join(s.clients)}) is {s.status}." for s in card.sites if s.status != "real"]
+    sources: list[Card | SiteCard] = [*card.sites] or [card]
+    for layout, digest in dict.fromkeys((each.layout, each.digest) for each in sources):
+        if layout and LAYOUTS[layout].official_digest not in (None, digest):
+            found.append(f"The {LAYOUTS[layout].title} data is not its publisher's file.")
+    return found
 
 
 def _departures(study: Study, paper: Study) -> list[str]:
     found = [
         f"{key} is {ours}, not {theirs}."
         for key in ("seeds", "target_accuracy")
-        if (ours := study.header.model_dump(mode="json")[key])
-        != (theirs := paper.header.model_dump(mode="json")[key])
+        if (ours := study.header.model_dump(mode="json")[key]) != (theirs := paper.header.model_dump(mode="json")[key])
     ]
     changed: dict[str, list[str]] = {}
     shared = [name for name in study.variants if name in paper.variants]
@@ -36,16 +53,20 @@ def _departures(study: Study, paper: Study) -> list[str]:
         for change in _changes(study.variants[name], paper.variants[name]):
             changed.setdefault(change, []).append(name)
     for change, names in changed.items():
-        found.append(f"{change}." if names == shared else f"{change}, in {', '.join(names)}.")
+        found.append(f"{change}." if names == shared else f"{change}, in {_some(names)}.")
     if absent := [name for name in paper.variants if name not in shared]:
         found.append(f"Not run: {', '.join(absent)}.")
     return found
 
 
+def _some(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 6 else f"{len(names)} variants"
+
+
 def _changes(ours: Settings, theirs: Settings) -> list[str]:
-    new, old = (dict(leaves(settings.model_dump(mode="json"))) for settings in (ours, theirs))
-    return [
-        f"{key} is {value}, not {old.get(key, 'unset')}"
-        for key, value in new.items()
-        if value != old.get(key)
-    ]
+    new, old = (dict(leaves(_in_effect(settings))) for settings in (ours, theirs))
+    return [f"{key} is {value}, not {old.get(key, 'unset')}" for key, value in new.items() if value != old.get(key)]
+
+
+def _in_effect(settings: Settings) -> dict[str, Any]:
+    return settings.used() | settings.model_dump(mode="json", exclude=set(Plan.model_fields))

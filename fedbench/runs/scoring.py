@@ -1,15 +1,20 @@
-"""A training's results on test rows. This is recomputed on every run, and never cached."""
+"""A training's decision and its results on test rows. These are recomputed on every run, never cached."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 
+from fedbench.core.arrays import Array
 from fedbench.data.prepare import Prepared
-from fedbench.evaluation.metrics import Scoped, Scores, measure, measure_classes
+from fedbench.evaluation.curves import late_statistics, to_target
+from fedbench.evaluation.decision import Decider, fit_decider
+from fedbench.evaluation.metrics import NAN, Metrics, Scoped, Scores, measure, measure_classes
 from fedbench.federation.plan import Training
+from fedbench.models.kinds import MODELS
 from fedbench.runs.detector import Detector
 from fedbench.runs.expand import Run
+
+NEED_PROBABILITIES = ("log_loss", "brier", "ece")
 
 
 @dataclass(frozen=True)
@@ -17,31 +22,93 @@ class Scored:
     detector: Detector
     scores: Scores  # of each test row, by its own client's model
     metrics: Scoped
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # further files of the run's folder
+
+    def add(self, metrics: Scoped) -> None:
+        for scope, values in metrics.items():
+            self.metrics.setdefault(scope, {}).update(values)
 
 
-def score(run: Run, data: Prepared, training: Training) -> Scored:
-    reading = run.settings.data.header, run.settings.data.decimal
-    detector = Detector(data.encoder, data.classes, run.partition.names, training.predictors, *reading)
-    x, y, client = data.x[data.test], data.y[data.test], run.partition.client[data.test]
-    scores = detector.score(x, client)
-    if len(training.predictors) == 1:
-        metrics = _overall(data, scores)
-    else:
-        everywhere = (detector.score(x, np.full_like(client, k)) for k in range(len(training.predictors)))
-        metrics = _mean([_overall(data, each) for each in everywhere])
+def whose(run: Run, data: Prepared) -> pd.DataFrame:
+    """Each prepared row's client and, if it has one, domain."""
+    client = pd.Categorical.from_codes(run.partition.client, run.partition.names)
+    return data.meta.filter(["domain"]).assign(client=client)
+
+
+def build_detector(run: Run, data: Prepared, training: Training) -> Detector:
+    who, settings = whose(run, data), run.settings
+    # A client that trains alone also decides alone, on its own validation rows.
+    holders: list[Array | slice] = [data.validation]
+    if len(training.predictors) > 1:
+        holders = list(run.partition.members(data.validation))
+    deciders = [
+        fit_decider(
+            settings.decision,
+            predictor.logits(data.x[rows]),
+            data.y[rows],
+            who.iloc[rows],
+            data.classes,
+            run.seed,
+        )
+        if settings.decision.is_fitted
+        else Decider()
+        for predictor, rows in zip(training.predictors, holders, strict=True)
+    ]
+    reading = settings.data.header, settings.data.decimal
+    return Detector(
+        data.encoder,
+        data.classes,
+        run.partition.names,
+        training.predictors,
+        deciders,
+        data.card.sites,
+        *reading,
+    )
+
+
+def score(run: Run, data: Prepared, training: Training, target_accuracy: float) -> Scored:
+    detector, who = build_detector(run, data, training), whose(run, data).iloc[data.test]
+    x, y, models = data.x[data.test], data.y[data.test], range(len(training.predictors))
+    scores = detector.score(x, who)
+    everywhere = [scores] if len(models) == 1 else (detector.score_with(k, x, who) for k in models)
+    scored = Scored(detector, scores, _mean([_overall(data, each) for each in everywhere]))
     for name, rows in zip(run.partition.names, run.partition.members(data.test), strict=True):
         own = rows - data.test.start
-        metrics[f"client:{name}"] = measure(y[own], scores.take(own), data.classes)
-    for scope, totals in training.totals.items():
-        metrics[scope] |= totals
-    return Scored(detector, scores, metrics)
+        scored.add({f"client:{name}": measure(y[own], scores.take(own), data.classes)})
+    if not MODELS.build(run.settings.model).probabilistic and run.settings.decision.calibrate == "none":
+        scored.add({s: dict.fromkeys(NEED_PROBABILITIES, NAN) for s, m in scored.metrics.items() if "ece" in m})
+    if len(data.classes) == 2:
+        # The rounds show the model before its decision, so with one only the last round counts.
+        scored.add(late_statistics([] if run.settings.decision.is_fitted else training.history, scored.metrics))
+    if run.settings.in_rounds:
+        scored.add({"all": to_target(training.history, target_accuracy)})
+    scored.add(training.totals)
+    return scored
 
 
 def _overall(data: Prepared, scores: Scores) -> Scoped:
     y = data.y[data.test]
-    return {"all": measure(y, scores, data.classes), **measure_classes(y, scores, data.classes)}
+    scoped = {"all": measure(y, scores, data.classes), **measure_classes(y, scores, data.classes)}
+    scoped |= {scope: values for scope, values in _by_attack(data, scores).items() if scope not in scoped}
+    for scope, rows in data.domains(data.test).items():
+        scoped[scope] = measure(y[rows], scores.take(rows), data.classes)
+    return scoped
+
+
+def _by_attack(data: Prepared, scores: Scores) -> dict[str, Metrics]:
+    """Where a binary task merged the input's classes, the share of each that is called rightly."""
+    label = data.meta["label"].iloc[data.test]
+    if len(label.cat.categories) == len(data.classes):
+        return {}
+    right = pd.Series(scores.predicted == data.y[data.test]).groupby(label.array, observed=False)
+    return {
+        f"class:{name}": {"recall": share, "rows": float(n)}
+        for name, share, n in right.agg(["mean", "size"]).itertuples()
+    }
 
 
 def _mean(models: list[Scoped]) -> Scoped:
     """Each metric's mean over the models for which it is defined."""
+    if len(models) == 1:
+        return models[0]
     return {scope: pd.DataFrame([model[scope] for model in models]).mean().to_dict() for scope in models[0]}

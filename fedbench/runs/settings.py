@@ -7,8 +7,10 @@ from fedbench.core.errors import InputError, suggest
 from fedbench.core.kinds import Kind, Registry
 from fedbench.core.settings import Section, checked
 from fedbench.data.settings import Data
+from fedbench.evaluation.decision import Decision
 from fedbench.federation.clock import Clock
 from fedbench.federation.compression import COMPRESSORS
+from fedbench.federation.participation import Participation
 from fedbench.federation.plan import Plan
 from fedbench.federation.strategies import STRATEGIES
 from fedbench.models.kinds import MODELS
@@ -23,7 +25,13 @@ KINDS: dict[str, Registry[Any]] = {
     "strategy": STRATEGIES,
     "compression": COMPRESSORS,
 }
-SECTIONS: dict[str, type[Section]] = {"data": Data, "train": Train, "clock": Clock}
+SECTIONS: dict[str, type[Section]] = {
+    "data": Data,
+    "train": Train,
+    "clock": Clock,
+    "participation": Participation,
+    "decision": Decision,
+}
 DEFAULTS: Layer = {
     "partition": {"kind": "dirichlet"},
     "model": {"kind": "mlp"},
@@ -35,6 +43,20 @@ DEFAULTS: Layer = {
 class Settings(Plan):
     data: Data
     partition: Kind
+    decision: Decision
+
+    @property
+    def site_column(self) -> str | None:
+        return self.partition.get("column") if self.partition["kind"] in ("column", "site") else None
+
+    def check(self) -> None:
+        super().check()
+        if not MODELS.build(self.model).probabilistic:
+            kind = f"model.kind={self.model['kind']}"
+            if self.data.train_on != "normal":
+                raise InputError(f"{kind} learns what is normal. Set data.train_on=normal and data.task=binary.")
+            if not self.decision.is_fitted:
+                raise InputError(f"{kind} gives no probability. Set decision.false_alarm_budget, such as 0.01.")
 
 
 def merge(base: Mapping[str, Any], layer: Mapping[str, Any]) -> Layer:
@@ -50,11 +72,7 @@ def apply(base: Layer, layer: Layer) -> Layer:
     kept = dict(base)
     for name, registry in KINDS.items():
         old, new = base.get(name), layer.get(name)
-        if (
-            isinstance(old, dict)
-            and isinstance(new, dict)
-            and new.get("kind", old.get("kind")) != old.get("kind")
-        ):
+        if isinstance(old, dict) and isinstance(new, dict) and new.get("kind", old.get("kind")) != old.get("kind"):
             kept[name] = {key: old[key] for key in registry.keys(new["kind"]) if key in old}
     return merge(kept, layer)
 
@@ -82,9 +100,7 @@ def check_top_keys(values: Layer, also: tuple[str, ...] = ()) -> None:
     for key in values:
         if key not in known:
             homes = [path for path in inner if path.endswith(f".{key}")]
-            raise InputError(
-                f"Unknown key '{key}'. {suggest(homes[0], homes) if homes else suggest(str(key), known)}"
-            )
+            raise InputError(f"Unknown key '{key}'. {suggest(homes[0], homes) if homes else suggest(str(key), known)}")
 
 
 def nest(path: str, value: Any) -> Layer:

@@ -1,16 +1,16 @@
 """A study: named variants of one set of settings, each run with several seeds."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from fedbench.core.errors import InputError, suggest
+from fedbench.core.errors import InputError, blaming, suggest
 from fedbench.core.settings import Section, Several, Share, checked
+from fedbench.evaluation.attribution import Attribution
 from fedbench.evaluation.claims import Claim
 from fedbench.evaluation.names import LABELS
 from fedbench.runs.settings import (
@@ -35,7 +35,9 @@ class Header(Section):
     seeds: Several[Annotated[int, Field(ge=0, strict=True)]] = (0, 1, 2, 3, 4)
     target_accuracy: Share = 0.8
     claims: tuple[Claim, ...] = ()
-    paper: Literal["intrusion"] | None = None  # the built-in study whose published values it is set beside
+    attribution: Attribution | None = None
+    # The built-in study whose published values it is set beside.
+    paper: Literal["intrusion", "calibration", "routing"] | None = None
 
 
 @dataclass(frozen=True)
@@ -77,14 +79,6 @@ class Study:
         return cls(header, variants, layers)
 
 
-@contextmanager
-def blaming(where: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
-
-
 @dataclass(frozen=True)
 class Layers:
     """Defaults, the file's base, `key=value`, the variant, and `variants.NAME.key=value`, in that order."""
@@ -94,12 +88,15 @@ class Layers:
     overrides: Layer
 
     def header(self) -> Header:
-        values = self.file | self.overrides
+        values = merge(self.file, self.overrides)
         check_top_keys(values, also=(*Header.model_fields, "variants"))
         header = checked(Header, {key: values[key] for key in Header.model_fields if key in values}, "")
         if not header.seeds or len(set(header.seeds)) < len(header.seeds):
             raise InputError(f"seeds must list one or more different numbers, but is {list(header.seeds)}.")
         check_name(header.name)
+        for name in header.attribution.variants if header.attribution else ():
+            if name not in self.select(()):
+                raise InputError(f"attribution names the unknown variant '{name}'. {suggest(name, self.select(()))}")
         for claim in header.claims:
             with blaming(f"claim '{claim.says}'"):
                 check_terms(claim, self.select(()))

@@ -19,9 +19,7 @@ def parse_yaml(text: str | bytes, where: str) -> Any:
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark and isinstance(text, bytes) else ""
-        raise InputError(
-            f"{where}{line} is not valid YAML: {getattr(error, 'problem', None) or error}."
-        ) from None
+        raise InputError(f"{where}{line} is not valid YAML: {getattr(error, 'problem', None) or error}.") from None
 
 
 def find_study(name: str | Path, folder: Path = Path()) -> Path:

@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Iterator, Sequence
 from concurrent.futures import as_completed
 from dataclasses import dataclass
+from textwrap import shorten
 
 from joblib.externals.loky import ProcessPoolExecutor, cpu_count
 from joblib.externals.loky.process_executor import TerminatedWorkerError
@@ -34,7 +35,7 @@ def attempt(run: Run, data: Prepared | None = None) -> Outcome:
         return Failure(str(error))
     except Exception as error:
         where = traceback.extract_tb(error.__traceback__)[-1]
-        return Failure(f"{type(error).__name__}: {error} ({where.filename}, line {where.lineno})")
+        return Failure(f"{type(error).__name__}: {shorten(str(error), 500)} ({where.filename}, line {where.lineno})")
 
 
 def train_all(runs: Sequence[Run], jobs: int | None) -> Iterator[tuple[Run, Outcome]]:
@@ -52,9 +53,7 @@ def train_all(runs: Sequence[Run], jobs: int | None) -> Iterator[tuple[Run, Outc
             try:
                 yield pending.pop(future), future.result()
             except TerminatedWorkerError:
-                raise OSError(
-                    "A worker was killed, perhaps for lack of memory. Try a lower --jobs."
-                ) from None
+                raise OSError("A worker was killed, perhaps for lack of memory. Try a lower --jobs.") from None
     finally:
         pool.shutdown(kill_workers=True)
 

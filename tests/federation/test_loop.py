@@ -98,10 +98,6 @@ def test_top_k_at_100_percent_is_no_compression(workspace):
 
 def test_spending_to_the_target():
     history = [(r, "test", "all", "accuracy", a) for r, a in enumerate([0.5, 0.8, 0.7, 0.9], 1)]
-    history += [
-        (r, "train", "all", name, 10.0 * r)
-        for r in range(1, 5)
-        for name in ("time", "bytes_up", "bytes_down")
-    ]
+    history += [(r, "train", "all", name, 10.0 * r) for r in range(1, 5) for name in ("time", "bytes_up", "bytes_down")]
     assert to_target(history, 0.8) == {"rounds_to_target": 2, "time_to_target": 20, "bytes_to_target": 40}
     assert np.isnan(list(to_target(history, 0.95).values())).all()

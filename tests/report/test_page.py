@@ -33,9 +33,7 @@ STUDY = {
         FEDERATED: {"strategy": {"kind": "fedasync"}, "train": {"lr": 0.02}},
         "alone": {"strategy": {"kind": "local"}},
     },
-    "claims": [
-        {"says": "A <em>forest", "terms": [[1, "=rf", "all", "accuracy"]], "above": 0.1, "published": 0.4321}
-    ],
+    "claims": [{"says": "A <em>forest", "terms": [[1, "=rf", "all", "accuracy"]], "above": 0.1, "published": 0.4321}],
 }
 
 

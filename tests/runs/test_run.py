@@ -31,9 +31,7 @@ def files_in(folder):
 def test_metrics_equal_scikit_learn_on_the_saved_predictions(compared, variant):
     saved = predictions(compared, variant)
     y, predicted = CLASSES.get_indexer(saved["label"]), CLASSES.get_indexer(saved["predicted"])
-    found = compared.metrics.query("variant == @variant and seed == 0").set_index(["scope", "metric"])[
-        "value"
-    ]
+    found = compared.metrics.query("variant == @variant and seed == 0").set_index(["scope", "metric"])["value"]
     expected = sklearn_metrics(y, saved["p_" + CLASSES].to_numpy(), predicted)
     assert found["all"][list(expected)].to_dict() == pytest.approx(expected)
     each = precision_recall_fscore_support(y, predicted, zero_division=np.nan)
@@ -42,9 +40,7 @@ def test_metrics_equal_scikit_learn_on_the_saved_predictions(compared, variant):
         np.transpose(each),
     )
     for client, rows in saved.groupby("client"):
-        assert found[f"client:{client}", "accuracy"] == pytest.approx(
-            (rows["label"] == rows["predicted"]).mean()
-        )
+        assert found[f"client:{client}", "accuracy"] == pytest.approx((rows["label"] == rows["predicted"]).mean())
 
 
 def test_local_is_scored_on_all_rows_and_on_its_own(compared):
@@ -86,9 +82,7 @@ def test_the_files_follow_the_contract(compared):
 
 
 def test_the_result_is_the_last_round(compared):
-    last = compared.rounds.query(
-        "variant == 'fedavg_iid' and round == 3 and part == 'test' and metric == 'log_loss'"
-    )
+    last = compared.rounds.query("variant == 'fedavg_iid' and round == 3 and part == 'test' and metric == 'log_loss'")
     assert last["value"].mean() == pytest.approx(compared.table().at["fedavg_iid", "log_loss"], rel=1e-5)
 
 
@@ -100,9 +94,7 @@ def test_jobs_change_no_byte(compared, workspace):
 
 def test_only_changes_no_result(compared, workspace):
     alone = run(overrides={"seeds": [1]}, only=["fedprox_skewed"]).metrics
-    assert alone.equals(
-        compared.metrics.query("variant == 'fedprox_skewed' and seed == 1").reset_index(drop=True)
-    )
+    assert alone.equals(compared.metrics.query("variant == 'fedprox_skewed' and seed == 1").reset_index(drop=True))
 
 
 def test_the_cache_serves_what_is_unchanged(workspace):

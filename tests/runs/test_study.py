@@ -39,9 +39,7 @@ def test_a_protocol_is_a_preset_that_keys_overrule():
 
 
 def test_extends_adds_to_another_study(workspace):
-    Path("mine.yaml").write_text(
-        "extends: compare\nvariants:\n  rf: {model: {trees: 7}}\n  new: {rounds: 2}\n"
-    )
+    Path("mine.yaml").write_text("extends: compare\nvariants:\n  rf: {model: {trees: 7}}\n  new: {rounds: 2}\n")
     study = Study.load("mine.yaml")
     assert study.name == "mine"
     assert list(study.variants) == [*Study.load("compare").variants, "new"]

@@ -49,17 +49,10 @@ def test_a_variant_is_a_parent_of_its_seeds(moved):
     assert child.data.tags["data_hash"] == moved.manifest["variants"]["fedavg_iid"]["data"]["digest"]
     assert (child.data.params["train.lr"], child.data.params["seed"]) == ("0.001", "1")
     assert parent.data.metrics["ece"] == pytest.approx(moved.table().at["fedavg_iid", "ece"])
-    assert parent.data.metrics["std/ece"] == pytest.approx(
-        moved.table(statistic="std").at["fedavg_iid", "ece"]
-    )
-    assert (
-        parent.data.metrics["class/Web Attack - XSS _50___" + safe_name(ODD.replace("–", "-"))[-4:] + "/rows"]
-        == 20
-    )
+    assert parent.data.metrics["std/ece"] == pytest.approx(moved.table(statistic="std").at["fedavg_iid", "ece"])
+    assert parent.data.metrics["class/Web Attack - XSS _50___" + safe_name(ODD.replace("–", "-"))[-4:] + "/rows"] == 20
     curve = client.get_metric_history(child.info.run_id, "round/test/accuracy")
-    expected = moved.rounds.query(
-        "variant == 'fedavg_iid' and seed == 1 and part == 'test' and metric == 'accuracy'"
-    )
+    expected = moved.rounds.query("variant == 'fedavg_iid' and seed == 1 and part == 'test' and metric == 'accuracy'")
     assert sorted((point.step, point.value) for point in curve) == list(
         zip(expected["round"], expected["value"], strict=True)
     )

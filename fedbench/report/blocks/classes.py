@@ -22,9 +22,7 @@ FALSE_POSITIVE_RATES = np.union1d(np.geomspace(1e-4, 1, 100), np.linspace(0, 1, 
 
 def commonest(report: Report, variant: Variant, most: int) -> list[str]:
     """At most so many classes, in their usual order."""
-    by_rows = sorted(
-        variant.classes, key=lambda name: -report.number(variant.name, "rows", f"class:{name}").mean
-    )
+    by_rows = sorted(variant.classes, key=lambda name: -report.number(variant.name, "rows", f"class:{name}").mean)
     return [name for name in variant.classes if name in by_rows[:most]]
 
 
@@ -33,9 +31,7 @@ def by_class(report: Report, name: str, metric: str, folded: bool = False) -> Pa
     variants = report.select()
     classes = [name for variant in variants for name in commonest(report, variant, MOST_COLUMNS)]
     classes += [name for variant in variants for name in variant.classes]
-    columns, note = by_scope(
-        metric, [f"class:{c}" for c in dict.fromkeys(classes)], "classes (the commonest)"
-    )
+    columns, note = by_scope(metric, [f"class:{c}" for c in dict.fromkeys(classes)], "classes (the commonest)")
     yield from table(report, name, f"{unit(metric).label} of each class.", columns, note=note, folded=folded)
 
 
@@ -86,9 +82,7 @@ def _draw_confusion(counts: Ints, classes: Sequence[str]) -> Figure:
     named = size <= MOST_NAMED
     side, names = float(np.clip(0.3 * size, 1.6, 4.4)), room(classes) if named else 0.2
     left, bottom = names + 0.45, 0.72 * names + 0.45
-    figure, (axes,) = panels(
-        1, 1, side, width=left + side + 0.9, left=left, right=0.9, top=0.1, bottom=bottom
-    )
+    figure, (axes,) = panels(1, 1, side, width=left + side + 0.9, left=left, right=0.9, top=0.1, bottom=bottom)
     edges = np.arange(size + 1) - 0.5
     mesh = axes.pcolormesh(edges, edges, percent, cmap="Blues", vmin=0, vmax=100, rasterized=not named)
     axes.set(xlabel="Predicted class", ylabel="True class", ylim=(size - 0.5, -0.5))
@@ -101,9 +95,7 @@ def _draw_confusion(counts: Ints, classes: Sequence[str]) -> Figure:
     if size <= MOST_NUMBERED:
         for true, said in np.argwhere(percent >= 0.5):
             colour = "white" if percent[true, said] > 55 else "black"
-            axes.text(
-                said, true, f"{percent[true, said]:.0f}", ha="center", va="center", color=colour, size=7
-            )
+            axes.text(said, true, f"{percent[true, said]:.0f}", ha="center", va="center", color=colour, size=7)
     bar = axes.inset_axes((1 + 0.12 / side, 0, 0.12 / side, 1))
     figure.colorbar(mesh, bar, label="Share of the true class (%)", ticks=[0, 50, 100])
     return figure
@@ -142,9 +134,7 @@ def band_note(seeds: int) -> str:
     return "One seed." if seeds == 1 else "Lines are means over seeds, and bands one standard deviation."
 
 
-def _rankings(
-    report: Report, variant: Variant, classes: Sequence[str]
-) -> dict[str, list[tuple[Array, Floats]]]:
+def _rankings(report: Report, variant: Variant, classes: Sequence[str]) -> dict[str, list[tuple[Array, Floats]]]:
     """For each class and seed, which rows have that class, and their order by its score."""
     found: dict[str, list[tuple[Array, Floats]]] = {}
     columns = [f"p_{name}" for name in variant.classes]

@@ -62,9 +62,7 @@ def ranking(report: Report, name: str, metrics: Sequence[str]) -> Parts:
     names = [variant.name for variant in report.ranked()]
     if len(names) < 2:
         return
-    figure, axes = panels(
-        len(metrics), len(metrics), 0.17 * len(names) + 0.1, left=0.2, top=0.1, indent=room(names)
-    )
+    figure, axes = panels(len(metrics), len(metrics), 0.17 * len(names) + 0.1, left=0.2, top=0.1, indent=room(names))
     looks, places = styles(report), np.arange(len(names))
     colours = [looks[variant]["color"] for variant in names]
     for panel, metric in zip(axes, metrics, strict=True):
@@ -135,7 +133,5 @@ def _curve(axes: Axes, rows: pd.DataFrame, look: dict[str, Any]) -> Artist:
 def _level(axes: Axes, report: Report, variant: str, metric: str, look: dict[str, Any]) -> Artist:
     final = report.number(variant, metric)
     if final.sd > 0:
-        axes.axhspan(
-            final.mean - final.sd, final.mean + final.sd, color=look["color"], alpha=0.1, linewidth=0
-        )
+        axes.axhspan(final.mean - final.sd, final.mean + final.sd, color=look["color"], alpha=0.1, linewidth=0)
     return axes.axhline(final.mean, linewidth=0.9, **look)

@@ -26,9 +26,7 @@ def _card(card: dict[str, Any], suffix: str) -> Parts:
     counts = [(name, rows, after.get(name, 0)) for name, rows in before.items()]
     total = sum(after.values())
     counts.append(("All classes", sum(before.values()), total))
-    lines: list[list[Cell]] = [
-        [name, count(old), count(new), Number(new / total)] for name, old, new in counts
-    ]
+    lines: list[list[Cell]] = [[name, count(old), count(new), Number(new / total)] for name, old, new in counts]
     columns = ["Class", "Rows before", "Rows after", "Share after"]
     yield Table(f"classes{suffix}", "Rows of each class, before and after preparation.", columns, lines)
     if card["dropped"]:

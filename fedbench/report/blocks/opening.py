@@ -60,9 +60,7 @@ def gap(report: Report) -> Parts:
     ]
     extremes = {"The best federated variant": federated[:1], "The weakest": federated[1:][-1:]}
     for title, variants in extremes.items():
-        sentences += [
-            f"{title}, {v.name}, is {_distance(_gap(report, v, best, 'macro_f1'))}." for v in variants
-        ]
+        sentences += [f"{title}, {v.name}, is {_distance(_gap(report, v, best, 'macro_f1'))}." for v in variants]
     yield Paragraph(" ".join(sentences))
     variants = others + report.select(ways=["trivial"])
     yield Table(

@@ -49,9 +49,7 @@ def table(
     if not (chosen := report.select(variants, ways)):
         return
     chosen += [variant for variant in report.select(ways=["trivial"]) if variant not in chosen]
-    shown = [
-        Column(c) if isinstance(c, str) else Column(**c) if isinstance(c, Mapping) else c for c in columns
-    ]
+    shown = [Column(c) if isinstance(c, str) else Column(**c) if isinstance(c, Mapping) else c for c in columns]
     rows = [row for variant in chosen for row in _rows(report, variant, shown, report.published(published))]
     notes = [note, spread_note(report, chosen)]
     if any(column.metric == REACHED for column in shown):
@@ -62,9 +60,7 @@ def table(
     if any(column.metric in ("time", "time_to_target") for column in shown):
         notes.append("Virtual time rests on a clock that we assume.")
     if any(row.label.endswith(", own rows") for row in rows):
-        notes.append(
-            "Local training is a mean over the clients' models: on all test rows, and on each client's own."
-        )
+        notes.append("Local training is a mean over the clients' models: on all test rows, and on each client's own.")
     if Column("accuracy") in shown:
         notes.append(_absent_baseline(report, chosen[0]))
     yield from _tabulate(report, name, caption, [column.heading for column in shown], rows, notes, folded)
@@ -167,9 +163,7 @@ def grid(
         theirs = [*(in_unit(metric, *pair) for pair in pairs), _signed(metric, pairs[-1][0] - pairs[0][0])]
         lines.append(Row(label, ours, theirs))
     variants = report.select(list(dict.fromkeys(variant for names in shown.values() for variant in names)))
-    yield from _tabulate(
-        report, name, caption, [*columns, change], lines, [spread_note(report, variants)], False
-    )
+    yield from _tabulate(report, name, caption, [*columns, change], lines, [spread_note(report, variants)], False)
 
 
 def _signed(metric: str, mean: float, sd: float = math.nan) -> Number:

@@ -20,8 +20,11 @@ def publish(results: Results) -> int:
     """Returns how many MLflow runs were new."""
     with open_store() as store:
         publisher = Publisher(store, results)
-        for entry in variant_entries(results):
-            publisher.attach(publisher.log(entry), [results.folder / name for name in STUDY_FILES])
+        parents = [publisher.log(entry) for entry in variant_entries(results)]
+        for parent in parents:
+            publisher.attach(parent, [results.folder / name for name in STUDY_FILES])
+        # The page holds every table and figure, so their separate files are stored only once.
+        publisher.attach(parents[0], [results.folder / name for name in ("tables", "figures")])
     return publisher.added
 
 
@@ -73,7 +76,9 @@ class Publisher:
 
     def attach(self, run: str, files: Iterable[Path]) -> None:
         for path in files:
-            if path.exists():
+            if path.is_dir():
+                self.client.log_artifacts(run, str(path), path.name)
+            elif path.exists():
                 self.client.log_artifact(run, str(path))
 
 

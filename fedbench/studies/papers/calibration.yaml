@@ -1,0 +1,3 @@
+citation: calibration
+limits: []
+blocks: []

@@ -1,0 +1,3 @@
+citation: routing
+limits: []
+blocks: []
