@@ -8,8 +8,8 @@ import pandas as pd
 from fedbench.core.arrays import Floats, Ints, Matrix
 from fedbench.core.settings import Count, Section
 from fedbench.evaluation.metrics import log_odds
+from fedbench.models.base import Predictor
 from fedbench.models.dense import Dense
-from fedbench.models.kinds import Predictor
 from fedbench.models.trees import Forest, Trees
 
 BACKGROUND_ROWS = 30

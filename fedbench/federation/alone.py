@@ -8,7 +8,8 @@ from fedbench.data.prepare import Prepared
 from fedbench.federation.monitor import Monitor, check_finite
 from fedbench.federation.plan import Plan, Training
 from fedbench.federation.shards import shard_of
-from fedbench.models.kinds import MODELS, Fitted, Iterative, Majority, Predictor
+from fedbench.models.base import Fitted, Iterative, Predictor
+from fedbench.models.kinds import MODELS, Majority
 from fedbench.models.learner import Learner, Moments, Shard
 from fedbench.partition import Partition
 

@@ -8,7 +8,7 @@ from fedbench.data.prepare import Prepared
 from fedbench.evaluation.curves import Record
 from fedbench.evaluation.metrics import Metrics, Scores, auc, summarise
 from fedbench.evaluation.tally import tally
-from fedbench.models.kinds import Iterative
+from fedbench.models.base import Iterative
 from fedbench.models.learner import Learner
 
 CURVES = ("accuracy", "balanced_accuracy", "macro_f1", "log_loss", "brier", "ece", "f1", "recall", "auc")

@@ -11,7 +11,8 @@ from fedbench.evaluation.metrics import Scoped
 from fedbench.federation.clock import Clock
 from fedbench.federation.participation import Participation
 from fedbench.federation.strategies import STRATEGIES, Central, Strategy
-from fedbench.models.kinds import MODELS, Iterative, Predictor
+from fedbench.models.base import Iterative, Predictor
+from fedbench.models.kinds import MODELS
 from fedbench.models.learner import Train
 
 

@@ -9,7 +9,8 @@ from fedbench.federation.monitor import Monitor
 from fedbench.federation.plan import Plan, Training
 from fedbench.federation.shards import shard_of
 from fedbench.federation.strategies import Strategy
-from fedbench.models.kinds import MODELS, Iterative
+from fedbench.models.base import Iterative
+from fedbench.models.kinds import MODELS
 from fedbench.partition import Partition
 
 

@@ -11,7 +11,7 @@ from fedbench.federation.alone import train_central, train_local
 from fedbench.federation.plan import Plan, Training
 from fedbench.federation.rounds import train_rounds
 from fedbench.federation.strategies import STRATEGIES, Central, Local
-from fedbench.models.kinds import Predictor
+from fedbench.models.base import Predictor
 from fedbench.partition import Partition
 
 

@@ -1,7 +1,6 @@
 """The values of `model.kind`, each with its own settings."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -9,50 +8,12 @@ from fedbench.core.arrays import Array, Floats, Matrix, Vector
 from fedbench.core.errors import InputError
 from fedbench.core.kinds import Registry
 from fedbench.core.settings import Count, NonNegative, Positive, Rate, Several
+from fedbench.models.base import Fitted, Iterative, Model, Predictor
 from fedbench.models.dense import Dense, Reconstruction, error_logits
 from fedbench.models.learner import Learner, Shard, Train
 from fedbench.models.logistic import LogisticLearner, as_layer
 from fedbench.models.network import Network
 from fedbench.models.trees import Forest, Trees, from_lightgbm, from_sklearn
-
-
-class Predictor(Protocol):
-    def logits(self, x: Matrix) -> Floats:
-        """Rows by classes; their softmax is the probability. A class that is ruled out has -inf."""
-
-
-class Model:
-    """Settings that describe a detector."""
-
-    probabilistic = True  # False where its scores only rank rows
-
-    def check(self, train: Train) -> None:
-        """Refuse training settings that this model cannot follow."""
-
-
-class Fitted(Model):
-    """A model that is fitted in one go, on rows held in one place."""
-
-    def fit(self, shard: Shard, random_state: int) -> Predictor:
-        raise NotImplementedError
-
-
-class Iterative(Model):
-    """A model whose weights improve step by step, so that clients can share them."""
-
-    def check(self, train: Train) -> None:
-        if train.lr_decay:
-            raise InputError("train.lr_decay is for model.kind=logistic. Set it to 0 for a network.")
-
-    def learner(self, features: int, classes: int, train: Train) -> Learner:
-        raise NotImplementedError
-
-    def predictor(self, features: int, classes: int, weights: Vector) -> Predictor:
-        raise NotImplementedError
-
-    def logits(self, outputs: Array, x: Matrix) -> Array:
-        """What the learner's outputs for `x` say about the classes."""
-        return outputs
 
 
 @dataclass

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from fedbench.models.base import Predictor
 from fedbench.models.dense import Dense, Reconstruction
-from fedbench.models.kinds import Predictor
 from fedbench.models.trees import Forest, Trees
 
 # These names and the classes' fields are a stored format.

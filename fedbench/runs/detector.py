@@ -14,7 +14,7 @@ from fedbench.data.encoding import Encoder
 from fedbench.data.labels import Classes
 from fedbench.evaluation.decision import Decider
 from fedbench.evaluation.metrics import Scores
-from fedbench.models.kinds import Predictor
+from fedbench.models.base import Predictor
 from fedbench.models.storage import load_predictor, save_predictor
 
 
