@@ -21,6 +21,22 @@ class Train(Section):
     class_weight: Literal["balanced", "none"] = "balanced"
     backend: Literal["fused", "torch"] = "fused"
 
+    def batches(self, rows: int) -> int:
+        """The steps in an epoch. DP-SGD samples each row with the inverse of this as its chance."""
+        return -(-rows // self.batch_size)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """What DP-SGD does to a step's gradient. A multiplier of 0 is clipping alone."""
+
+    clip: float  # the largest norm of one row's gradient, over all parameters
+    multiplier: float  # the deviation of the noise on a batch's summed gradient, in clips
+
+    def __post_init__(self) -> None:
+        if not (0 < self.clip < np.inf and 0 <= self.multiplier < np.inf):
+            raise ValueError(f"Expected a finite clip above 0 and a finite multiplier of at least 0, found {self}.")
+
 
 @dataclass(frozen=True)
 class Shard:
@@ -30,6 +46,7 @@ class Shard:
     y: Ints
     class_weights: Vector  # multiplies each row's loss, by its class
     offsets: Vector  # added to the logits in training only, by class
+    noise: Noise | None = None  # with it, training is DP-SGD
 
     @property
     def classes(self) -> int:
@@ -51,7 +68,7 @@ class Moments:
 
 class Trained(NamedTuple):
     weights: Vector
-    loss: float  # the mean over rows in the last epoch, without L2 and the proximal term
+    loss: float  # the mean over rows in the last epoch, without L2 and the proximal term; NaN under DP-SGD
     steps: int
 
 

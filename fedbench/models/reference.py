@@ -43,6 +43,8 @@ class ModuleLearner:
         correction: Vector | None = None,
         moments: Moments | None = None,
     ) -> Trained:
+        if shard.noise:
+            raise ValueError("Expected a shard without noise: only the fused trainer runs DP-SGD.")
         self._load(weights)
         self.module.train()
         moments = moments if self.settings.optimizer == "adam" else None

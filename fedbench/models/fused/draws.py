@@ -35,6 +35,28 @@ def shuffle(order: Ints, key: np.uint64, epoch: int) -> None:
         order[place] = row
 
 
+@kernel
+def uniform(bits: np.uint64) -> float:
+    """The top 53 bits as a number in (0, 1], so that its logarithm is finite."""
+    return float((np.int64(bits >> np.uint64(11)) + 1) * 2.0**-53)
+
+
+@kernel
+def poisson_sample(chosen: Ints, rate: float, key: np.uint64) -> int:
+    """Take each of `len(chosen)` rows with chance `rate`, list them in `chosen`, and return how many.
+
+    The gaps between the rows taken are geometric, so this costs a draw for each of those alone.
+    """
+    scale = 1 / np.log1p(-rate)  # 0 at a rate of 1, which leaves no gaps
+    row, count = -1, 0
+    while True:
+        row += 1 + int(scale * np.log(uniform(derive(key, count))))
+        if row >= len(chosen):
+            return count
+        chosen[count] = row
+        count += 1
+
+
 @entry
 def _shuffle(order: Ints, key: np.uint64, epoch: int) -> None:
     shuffle(order, key, epoch)

@@ -8,7 +8,8 @@ from fedbench.models.fused.layout import BLOCK, aligned, allocate, padded_places
 from fedbench.models.fused.loop import Plan, fill_outputs, run_epochs
 from fedbench.models.fused.losses import Rows
 from fedbench.models.fused.optimizers import Optimizer
-from fedbench.models.learner import Moments, Shard, Train, Trained
+from fedbench.models.fused.private import PrivatePlan, run_private_steps
+from fedbench.models.learner import Moments, Noise, Shard, Train, Trained
 from fedbench.models.network import Network
 
 
@@ -17,6 +18,7 @@ class FusedLearner:
 
     def __init__(self, network: Network, train: Train) -> None:
         self.network = network
+        self.settings = train
         self._net = allocate(network)
         self._places = padded_places(self._net.layers)
         self._plan = Plan(train.epochs, min(train.batch_size, 2**62), network.loss == "squared_error")
@@ -42,8 +44,7 @@ class FusedLearner:
         self._pad(correction, optimizer.correction)
         self._pad(moments.first if moments else None, optimizer.first)
         self._pad(moments.second if moments else None, optimizer.second)
-        order, past_steps = np.empty(len(data.x), np.int64), moments.steps if moments else 0
-        loss, steps = run_epochs(net, optimizer, self._plan, data, order, np.uint64(key), past_steps)
+        loss, steps = self._run(data, shard.noise, np.uint64(key), moments.steps if moments else 0)
         if moments:
             moments.first[:], moments.second[:] = (
                 optimizer.first[self._places],
@@ -57,6 +58,16 @@ class FusedLearner:
         out = np.empty((len(x), self.network.sizes[-1]), np.float32)
         fill_outputs(self._net, self._inputs(x), np.arange(BLOCK), out)
         return out
+
+    def _run(self, data: Rows, noise: Noise | None, key: np.uint64, past_steps: int) -> tuple[float, int]:
+        order = np.empty(len(data.x), np.int64)
+        if noise is None:
+            return run_epochs(self._net, self._optimizer, self._plan, data, order, key, past_steps)
+        batches = self.settings.batches(len(data.x))
+        steps, rate = self.settings.epochs * batches, 1 / max(batches, 1)
+        plan = PrivatePlan(steps, rate, float(noise.clip), float(noise.multiplier), self._plan.autoencoder)
+        run_private_steps(self._net, self._optimizer, plan, data, order, key, past_steps)
+        return float("nan"), steps  # the loss has no noise on it, so reporting it would leak
 
     def _pad(self, vector: Vector | None, padded: Vector) -> None:
         padded.fill(0)  # a run that diverged leaves NaNs in the padding too

@@ -1,0 +1,67 @@
+"""Clips each row's gradient without forming it.
+
+In a dense layer it is the outer product of the row's inputs a, with a 1 for the bias, and its errors e.
+So its squared norm is (‖a‖² + 1)·‖e‖² (Goodfellow, 2015), and scaling the errors scales it.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from fedbench.models.fused.compiler import intrinsic, kernel
+from fedbench.models.fused.layout import Buffers
+from fedbench.models.fused.product import PADDING
+from fedbench.models.fused.views import span
+
+ONE = np.float32(1)
+_VECTOR = ir.VectorType(ir.FloatType(), PADDING)
+
+
+def _emit_squared_norm(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    row = context.make_array(signature.args[0])(context, builder, arguments[0])
+    vectors = builder.bitcast(row.data, _VECTOR.as_pointer())
+    sums = cgutils.alloca_once_value(builder, _VECTOR(None))
+    with cgutils.for_range(builder, builder.udiv(row.nitems, cgutils.intp_t(PADDING))) as step:
+        values = builder.load(builder.gep(vectors, [step.index]), align=4)
+        builder.store(builder.fadd(builder.load(sums), builder.fmul(values, values)), sums)
+    kind = ir.FunctionType(_VECTOR.element, [_VECTOR.element, _VECTOR])
+    total = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{PADDING}f32")
+    return builder.call(total, [_VECTOR.element(0), builder.load(sums)], fastmath=("reassoc",))
+
+
+@intrinsic
+def _squared_norm(_typing: Any, row: Any) -> Any:
+    """The sum of a padded row's squares. The compiler may not reorder a sum, so it would add one at a time."""
+    return types.float32(row), _emit_squared_norm
+
+
+@kernel
+def _square_norms(net: Buffers, rows: int) -> None:
+    """Set `net.totals` to the squared norm of each row's gradient, over all layers."""
+    for row in range(rows):
+        net.totals[row] = 0
+    for index in range(len(net.layers)):
+        layer = net.layers[index]
+        for row in range(rows):
+            inputs = span(net.activations, layer.input_start + row * layer.input_width, layer.input_width)
+            errors = span(net.errors, layer.start + row * layer.width, layer.width)
+            net.totals[row] += (_squared_norm(inputs) + ONE) * _squared_norm(errors)
+
+
+@kernel
+def clip_errors(net: Buffers, rows: int, clip: np.float32, share: np.float32) -> None:
+    """Scale each row's errors so that its gradient has a norm of at most `clip`, and then by `share`."""
+    _square_norms(net, rows)
+    scales = net.totals
+    for row in range(rows):
+        norm = np.sqrt(scales[row])
+        scales[row] = share * (clip / norm if norm > clip else ONE)
+    for index in range(len(net.layers)):
+        layer = net.layers[index]
+        for row in range(rows):
+            errors, scale = span(net.errors, layer.start + row * layer.width, layer.width), scales[row]
+            for unit in range(len(errors)):
+                errors[unit] *= scale

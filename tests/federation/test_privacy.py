@@ -1,0 +1,86 @@
+"""The noise that a client gets and the ε that it reports, against Opacus's accountant called directly."""
+
+import sys
+
+import numpy as np
+import pytest
+from opacus.accountants import RDPAccountant
+
+from fedbench.core.errors import InputError
+from fedbench.core.settings import checked
+from fedbench.federation.privacy import Privacy, protect, spent
+from fedbench.models.fused import FusedLearner
+from fedbench.models.learner import Noise, Shard, Train
+from fedbench.models.network import Network
+
+TRAIN = Train(epochs=5, batch_size=128)
+
+
+def shard_with(rows):
+    return Shard(np.zeros((rows, 1), np.float32), np.zeros(rows, np.int64), *np.ones((2, 2), np.float32))
+
+
+def accounted(report, delta):
+    accountant = RDPAccountant()
+    for _ in range(int(report["steps"])):
+        accountant.step(noise_multiplier=report["noise_multiplier"], sample_rate=report["sample_rate"])
+    return accountant.get_epsilon(delta)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("epsilon", "delta", "rows", "batches"),
+    [(8, 1e-5, 17_000, 133), (1, 1e-5, 17_000, 133), (3, 1e-7, 600, 5), (0.5, 1e-5, 129, 2), (50, 1e-3, 100, 1)],
+)
+def test_the_reported_epsilon_is_the_accountants_and_just_within_the_target(epsilon, delta, rows, batches):
+    privacy = Privacy(epsilon=epsilon, delta=delta)
+    report = spent(protect(shard_with(rows), privacy, TRAIN, 20), privacy, TRAIN, 20 * 5 * batches)
+    assert report["sample_rate"] == 1 / batches
+    assert report["epsilon"] == pytest.approx(accounted(report, delta), rel=1e-12)
+    assert 0.995 * epsilon < report["epsilon"] <= epsilon
+
+
+def test_the_budget_covers_the_steps_that_training_takes_and_missed_rounds_cost_nothing():
+    privacy, network = Privacy(epsilon=2), Network((1, 2), (), ())
+    shard = protect(shard_with(1000), privacy, TRAIN, 3)
+    steps = FusedLearner(network, TRAIN).train(network.initial(0), shard, 0).steps
+    none, one, three = (spent(shard, privacy, TRAIN, rounds * steps) for rounds in (0, 1, 3))
+    assert 0 == none["epsilon"] < one["epsilon"] < 1.99 < three["epsilon"] <= 2
+    assert one["epsilon"] == pytest.approx(accounted(one, 1e-5), rel=1e-12)
+
+
+def test_what_each_pair_of_settings_means():
+    def noise(**settings):
+        return protect(shard_with(100), Privacy(**settings), TRAIN, 1).noise
+
+    assert [Privacy().active, Privacy(clip=2).active, Privacy(epsilon=8).active] == [False, True, True]
+    assert noise() is None
+    assert noise(clip=2) == Noise(2, 0)
+    assert noise(epsilon=8).clip == 1
+    assert noise(epsilon=8, clip=2) == Noise(2, noise(epsilon=8).multiplier)
+
+
+def test_only_an_epsilon_needs_opacus(monkeypatch):
+    monkeypatch.setitem(sys.modules, "opacus.accountants", None)
+    privacy = Privacy(clip=1)
+    report = spent(protect(shard_with(500), privacy, TRAIN, 1), privacy, TRAIN, 20)
+    assert np.isnan(report.pop("epsilon"))
+    assert report == {"noise_multiplier": 0, "sample_rate": 0.25, "steps": 20}
+    with pytest.raises(InputError, match="pip install opacus"):
+        protect(shard_with(500), Privacy(epsilon=1, delta=0.00123), TRAIN, 1)  # a request that is not cached
+
+
+def test_a_client_without_rows_spends_nothing():
+    privacy = Privacy(epsilon=1)
+    assert spent(protect(shard_with(0), privacy, TRAIN, 5), privacy, TRAIN, 0)["epsilon"] == 0
+
+
+def test_an_unreachable_epsilon_is_refused():
+    with pytest.raises(InputError, match=r"privacy\.epsilon is 0\.01, .* below about 0\.103"):
+        protect(shard_with(1000), Privacy(epsilon=0.01), TRAIN, 10)
+
+
+@pytest.mark.parametrize(("key", "value"), [("epsilon", 0), ("delta", 0), ("delta", 1), ("clip", -1)])
+def test_bad_settings_name_their_key(key, value):
+    with pytest.raises(InputError, match=f"privacy.{key} is"):
+        checked(Privacy, {key: value}, "privacy")
