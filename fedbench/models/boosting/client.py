@@ -1,0 +1,179 @@
+"""The side that holds rows. Nothing but encoded sums leaves it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fedbench.core.arrays import Array, Floats, Ints, Matrix, Vector, compiled
+from fedbench.models.boosting.bins import GRID, grid_places
+from fedbench.models.boosting.messages import UNIT, Histograms, Level, Setup, Survey
+
+
+class Client:
+    def __init__(self, x: Matrix, y: Ints, classes: int) -> None:
+        self.x, self.y, self.classes = x, y, classes
+
+    def survey(self) -> bytes:
+        found = [np.unique(f * GRID + grid_places(column), return_counts=True) for f, column in enumerate(self.x.T)]
+        places, counts = map(np.concatenate, zip(*found, strict=True))
+        return Survey(np.bincount(self.y, minlength=self.classes), places, counts).encode()
+
+    def set_up(self, setup: Setup) -> None:
+        self.binned, self.width = setup.bins.of(self.x), int(setup.bins.starts[-1])
+        self.row_starts, self.row_cells = _cells_by_row(self.binned, setup.bins.starts, setup.bins.commonest)
+        # These three are trees by rows.
+        self.logits = np.repeat(setup.prior.astype(np.float64)[:, None], len(self.y), axis=1)
+        self.node = np.empty(self.logits.shape, np.int32)  # within the current level, or -1 past a leaf
+        self.derivatives: Array | None = None
+        self._return_to_roots()
+
+    def histograms(self) -> bytes:
+        if self.derivatives is None:
+            self.derivatives = _derivatives(self.logits, self.y)
+        sums = _histograms(self.node, self.wanted, self.derivatives, self.row_starts, self.row_cells, self.width)
+        return Histograms(*sums).encode()
+
+    def descend(self, level: Level) -> None:
+        wanted = _descend(self.node, self.logits, self.binned, level.feature, level.last_bin, level.summed, level.value)
+        if len(wanted):
+            self.wanted = wanted
+        else:
+            self._return_to_roots()
+
+    def _return_to_roots(self) -> None:
+        self.wanted = np.arange(len(self.node))
+        self.node[:] = self.wanted[:, None]
+        self.derivatives = None
+
+
+class Clients:
+    """The server's link to clients in this process. Answers come one at a time, so that they never pile up."""
+
+    def __init__(self, clients: Sequence[Client]) -> None:
+        self.clients = clients
+
+    def surveys(self) -> Iterator[bytes]:
+        return (client.survey() for client in self.clients)
+
+    def histograms(self) -> Iterator[bytes]:
+        return (client.histograms() for client in self.clients)
+
+    def send_setup(self, message: bytes) -> None:
+        setup = Setup.decode(message)
+        for client in self.clients:
+            client.set_up(setup)
+
+    def send_level(self, message: bytes) -> None:
+        level = Level.decode(message)
+        for client in self.clients:
+            client.descend(level)
+
+
+@compiled()
+def _cells_by_row(binned: Array, starts: Ints, commonest: Ints) -> tuple[Ints, Array]:
+    """The cells that each row adds to. They are few, since most features of a row are in their commonest bin."""
+    features, rows = binned.shape
+    size = 0
+    for f in range(features):
+        size += (binned[f] != commonest[f]).sum()
+    row_starts, cells, size = np.zeros(rows + 1, np.int64), np.empty(size, np.uint32), 0
+    for i in range(rows):
+        for f in range(features):
+            if binned[f, i] != commonest[f]:
+                cells[size] = starts[f] + binned[f, i]
+                size += 1
+        row_starts[i + 1] = size
+    return row_starts, cells
+
+
+@compiled()
+def _derivatives(logits: Floats, y: Ints) -> Array:
+    """The log loss's gradient and hessian in whole units, trees by rows by two."""
+    trees, rows = logits.shape
+    binary = trees == 1  # class 0's logit is then fixed at 0
+    # One of a softmax's logits is redundant, which Friedman (2001) corrects by this factor.
+    factor = 1.0 if binary else trees / (trees - 1)
+    out, odds = np.empty((trees, rows, 2), np.int32), np.empty(trees)
+    for i in range(rows):
+        top = 0.0 if binary else -np.inf
+        for t in range(trees):
+            top = max(top, logits[t, i])
+        total = np.exp(-top) if binary else 0.0
+        for t in range(trees):
+            odds[t] = np.exp(logits[t, i] - top)
+            total += odds[t]
+        for t in range(trees):
+            p = odds[t] / total
+            out[t, i, 0] = np.rint(UNIT * (p - (y[i] == t + binary)))
+            # Never 0, so that a cell is empty exactly when its hessian is.
+            out[t, i, 1] = max(1.0, np.rint(UNIT * factor * p * (1 - p)))
+    return out
+
+
+@compiled()
+def _histograms(
+    node: Array, wanted: Ints, derivatives: Array, row_starts: Ints, row_cells: Array, width: int
+) -> tuple[Ints, Ints, Ints]:
+    """The occupied cells of the `wanted` nodes' histograms, with their sums."""
+    trees, rows = node.shape
+    slot = np.full(wanted[-1] + 3, -1)  # by node + 1, since a finished row's node is -1
+    slot[wanted + 1] = np.arange(len(wanted))
+    sums = np.zeros((width, 2), np.int64)
+    out, size = np.empty((3, min(len(wanted) * width, trees * (len(row_cells) + rows))), np.int64), 0
+    for t in range(trees):
+        ends, members = _group_rows(node[t], slot, len(wanted))
+        for s in range(len(wanted)):
+            if ends[s] == ends[s + 1]:
+                continue
+            _add_rows(sums, members[ends[s] : ends[s + 1]], derivatives[t], row_starts, row_cells)
+            for cell in range(width):
+                if sums[cell, 1]:
+                    out[0, size], out[1, size], out[2, size] = s * width + cell, sums[cell, 0], sums[cell, 1]
+                    sums[cell, 0] = sums[cell, 1] = 0
+                    size += 1
+    return out[0, :size], out[1, :size], out[2, :size]
+
+
+@compiled()
+def _group_rows(node: Array, slot: Ints, slots: int) -> tuple[Ints, Ints]:
+    """A counting sort: slot `s` has the rows `members[ends[s] : ends[s + 1]]`. Rows without a slot come first."""
+    counts = np.zeros(slots + 1, np.int64)
+    for n in node:
+        counts[slot[n + 1] + 1] += 1
+    ends, members = np.cumsum(counts) - counts, np.empty(len(node), np.int64)
+    for i in range(len(node)):
+        group = slot[node[i] + 1] + 1
+        members[ends[group]] = i
+        ends[group] += 1
+    return ends, members
+
+
+@compiled()
+def _add_rows(sums: Ints, rows: Ints, derivatives: Array, row_starts: Ints, row_cells: Array) -> None:
+    for i in rows:
+        gradient, hessian = derivatives[i, 0], derivatives[i, 1]
+        sums[0, 0] += gradient
+        sums[0, 1] += hessian
+        for cell in row_cells[row_starts[i] : row_starts[i + 1]]:
+            sums[cell, 0] += gradient
+            sums[cell, 1] += hessian
+
+
+@compiled()
+def _descend(
+    node: Array, logits: Floats, binned: Array, feature: Ints, last_bin: Ints, summed: Ints, value: Vector
+) -> Ints:
+    """Move each row to its node's child, or add its leaf's value. Returns the children to sum next."""
+    left = 2 * (np.cumsum(feature >= 0) - 1)
+    for t in range(node.shape[0]):
+        for i in range(node.shape[1]):
+            n = node[t, i]
+            if n < 0:
+                continue
+            if feature[n] >= 0:
+                node[t, i] = left[n] + (binned[feature[n], i] > last_bin[n])
+            else:
+                logits[t, i] += value[n]
+                node[t, i] = -1
+    wanted: Ints = (left + summed)[feature >= 0]
+    return wanted
