@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fedbench.core.arrays import Floats
+from fedbench.evaluation.decision import Decision
 from fedbench.report.measures import by_seed, in_unit, mean_and_sd
 from fedbench.report.papers import Paper, Published
 from fedbench.report.parts import Number
@@ -30,6 +32,11 @@ class Variant:
             return "trivial"
         kind: str = self.settings["strategy"]["kind"]
         return kind if kind in ("central", "local") else "federated"
+
+    @property
+    def decides(self) -> bool:
+        """Whether it fits a calibrator or a threshold after training."""
+        return Decision(**self.settings["decision"]).is_fitted
 
 
 class Report:
@@ -79,17 +86,48 @@ class Report:
 
     def clients(self, variant: str) -> list[str]:
         """The scope of each of its clients."""
-        return [scope for scope in self._scopes.get(variant, ()) if scope.startswith("client:")]
+        return self.scopes(variant, ["client:"])
+
+    def scopes(self, variant: str, wanted: Iterable[str]) -> list[str]:
+        """Those of the wanted scopes that it has. One that ends in a colon stands for all of its kind."""
+        held = self._scopes.get(variant, ())
+        return [s for want in wanted for s in held if (s.startswith(want) if want.endswith(":") else s == want)]
+
+    def history(self, variant: str, metric: str, scope: str = "all") -> pd.DataFrame:
+        """Rounds by seeds, on test rows or of the training itself. Empty if it was not recorded."""
+        rows = self._history.get((variant, scope, metric))
+        if rows is None:
+            return pd.DataFrame()
+        return self.results.rounds.iloc[rows].pivot(index="round", columns="seed", values="value")
+
+    @cached_property
+    def _history(self) -> dict[Any, Any]:
+        rounds = self.results.rounds
+        kept = np.flatnonzero(rounds["part"] != "validation")
+        places = rounds.iloc[kept].groupby(["variant", "scope", "metric"]).indices
+        return {key: kept[rows] for key, rows in places.items()}
 
     @cached_property
     def _scopes(self) -> dict[str, Sequence[str]]:
         return dict(self.results.metrics.groupby("variant")["scope"].unique())
 
     def predictions(self, variant: str, seed: int, columns: Sequence[str]) -> pd.DataFrame:
-        path = self.results.folder / "runs" / variant / str(seed) / "predictions.parquet"
-        return pd.read_parquet(path, columns=list(columns))
+        return pd.read_parquet(self.file(variant, seed, "predictions.parquet"), columns=list(columns))
+
+    def file(self, variant: str, seed: int, name: str) -> Path:
+        return self.results.folder / "runs" / variant / str(seed) / name
+
+    def run_tables(self, variant: Variant, name: str) -> list[pd.DataFrame]:
+        """That Parquet file of each of its runs that has one."""
+        paths = (self.file(variant.name, seed, f"{name}.parquet") for seed in variant.seeds)
+        return [pd.read_parquet(path) for path in paths if path.exists()]
+
+
+def scope_name(scope: str) -> str:
+    return "All rows" if scope == "all" else scope.partition(":")[2]
 
 
 def describe(section: dict[str, Any]) -> str:
     """Such as "dirichlet, clients 10, alpha 0.1"."""
-    return ", ".join(str(value) if key == "kind" else f"{key} {value}" for key, value in section.items())
+    given = {key: value for key, value in section.items() if value is not None}
+    return ", ".join(str(value) if key == "kind" else f"{key} {value}" for key, value in given.items())

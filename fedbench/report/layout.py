@@ -3,7 +3,13 @@
 from fedbench.report.papers import Layout
 
 SECTIONS: dict[str, Layout] = {
-    "Summary": [{"kind": "overview"}, {"kind": "gap"}, {"kind": "verdicts"}, {"kind": "failures"}],
+    "Summary": [
+        {"kind": "overview"},
+        {"kind": "sites", "name": "sites"},
+        {"kind": "gap"},
+        {"kind": "verdicts"},
+        {"kind": "failures"},
+    ],
     "Comparison": [
         {
             "kind": "table",
@@ -22,7 +28,22 @@ SECTIONS: dict[str, Layout] = {
         {"kind": "ranking", "name": "comparison", "metrics": ["accuracy", "macro_f1"]},
     ],
     "The paper's tables and figures": [{"kind": "paper"}],
+    "Domains": [
+        {
+            "kind": "scope_table",
+            "name": "domains",
+            "caption": "Results on each domain's test rows.",
+            "scopes": ["domain:"],
+            "columns": ["balanced_accuracy", "macro_f1", "f1", "recall", "false_alarm_rate", "auc", "brier", "ece"],
+        }
+    ],
+    "Thresholds": [{"kind": "thresholds", "name": "thresholds"}],
+    "Attribution": [
+        {"kind": "attribution", "name": "attribution"},
+        {"kind": "attribution_shift", "name": "attribution"},
+    ],
     "Classes": [
+        {"kind": "by_attack", "name": "attack_recall"},
         {"kind": "by_class", "name": "class_f1", "metric": "f1"},
         {"kind": "by_class", "name": "class_recall", "metric": "recall", "folded": True},
         {"kind": "confusion", "name": "confusion"},
@@ -32,8 +53,19 @@ SECTIONS: dict[str, Layout] = {
         {"kind": "client_spread", "name": "client_spread", "metric": "accuracy"},
         {"kind": "by_client", "name": "client_accuracy", "metric": "accuracy"},
         {"kind": "class_mix", "name": "class_mix"},
+        {
+            "kind": "table",
+            "name": "skew",
+            "caption": "Skew: how far a client's training rows lie from everyone's, averaged over clients.",
+            "columns": ["jsd", "label_jsd"],
+            "note": "Jensen-Shannon divergence is 0 for equal distributions and 1 for disjoint ones.",
+        },
     ],
-    "Rounds": [{"kind": "curves", "name": "rounds", "metrics": ["accuracy", "log_loss"]}],
+    "Rounds": [
+        {"kind": "curves", "name": "rounds", "metrics": ["accuracy", "log_loss"]},
+        # A model without probabilities records only how it ranks rows.
+        {"kind": "curves", "name": "rounds_auc", "metrics": ["auc", "loss"], "without": "accuracy"},
+    ],
     "Traffic and time": [
         {"kind": "clock"},
         {
@@ -44,11 +76,17 @@ SECTIONS: dict[str, Layout] = {
             "columns": ["accuracy", "bytes_up", "bytes_down", "bytes_total", "time"],
         },
         {
-            "kind": "table",
-            "name": "target",
-            "caption": "What it took to reach the target.",
-            "ways": ["federated"],
-            "columns": ["accuracy", "reached", "rounds_to_target", "time_to_target", "bytes_to_target"],
+            "kind": "if_recorded",
+            "metric": "accuracy",
+            "blocks": [
+                {
+                    "kind": "table",
+                    "name": "target",
+                    "caption": "What it took to reach the target.",
+                    "ways": ["federated"],
+                    "columns": ["accuracy", "reached", "rounds_to_target", "time_to_target", "bytes_to_target"],
+                }
+            ],
         },
         {"kind": "arrivals", "name": "arrivals"},
         {

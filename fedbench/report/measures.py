@@ -25,7 +25,11 @@ class Unit(NamedTuple):
 UNITS = {name: Unit(label) for name, label in LABELS.items()} | {
     **{name: Unit(LABELS[name], ",.0f") for name in ("rows", "tn", "fp", "fn", "tp")},
     **{name: Unit(LABELS[name], ",.1f") for name in ("time", "time_to_target", "rounds_to_target")},
+    **{name: Unit(label, ",.1f") for name, label in LABELS.items() if name.startswith("weight_shift")},
     "error_rate": Unit("Error rate"),
+    "anomaly_share": Unit("Share of anomalies"),
+    "loss": Unit("Training loss"),
+    "cost": Unit(LABELS["cost"], ".4f"),
     "bytes_up": Unit("Up (MB)", ",.2f", 1e6),
     "bytes_down": Unit("Down (MB)", ",.2f", 1e6),
     "bytes_total": Unit("Total traffic (MB)", ",.2f", 1e6),
@@ -66,4 +70,9 @@ def by_seed(results: Results) -> Mapping[Key, Floats]:
         if (up := values.get((name, "all", "bytes_up"))) is not None:
             values[name, "all", "bytes_total"] = up + values[name, "all", "bytes_down"]
             values[name, "all", "bytes_up_per_round"] = up / variant["settings"]["rounds"]
+    for name, scope, metric in list(values):
+        if metric == "tp":
+            with np.errstate(invalid="ignore"):  # a client may have no test rows
+                anomalies = values[name, scope, "tp"] + values[name, scope, "fn"]
+                values[name, scope, "anomaly_share"] = anomalies / values[name, scope, "rows"]
     return values

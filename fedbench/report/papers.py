@@ -1,7 +1,7 @@
 """What the package knows of a paper: its blocks, and the values that it published."""
 
 import csv
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any, Self
 
@@ -25,6 +25,7 @@ class Paper:
     comparable: bool
     departures: list[str]
     tables: dict[int, Published]  # empty unless comparable, so that no block can show a value out of place
+    sources: dict[str, str] = field(default_factory=dict)  # the data set that it used at each site
 
     @classmethod
     def load(cls, name: str, comparable: bool, departures: list[str]) -> Self:

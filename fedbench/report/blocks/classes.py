@@ -10,10 +10,10 @@ from fedbench.core.arrays import Array, Floats, Ints
 from fedbench.evaluation.metrics import binary_auc, ratio
 from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.blocks.tables import MOST_COLUMNS, by_scope, table
-from fedbench.report.context import Report, Variant
+from fedbench.report.context import Report, Variant, scope_name
 from fedbench.report.drawing import CLASS_COLOURS, DASHES, label, legend, panels, room
 from fedbench.report.measures import unit
-from fedbench.report.parts import Chart, Table, count
+from fedbench.report.parts import Chart, Table, count, plural
 
 MOST_NUMBERED, MOST_NAMED = 15, 40  # classes of a confusion matrix
 # Dense near 0, where a detector is used.
@@ -33,6 +33,31 @@ def by_class(report: Report, name: str, metric: str, folded: bool = False) -> Pa
     classes += [name for variant in variants for name in variant.classes]
     columns, note = by_scope(metric, [f"class:{c}" for c in dict.fromkeys(classes)], "classes (the commonest)")
     yield from table(report, name, f"{unit(metric).label} of each class.", columns, note=note, folded=folded)
+
+
+@block
+def by_attack(report: Report, name: str) -> Parts:
+    """The input's own classes, where a binary task merged them."""
+    merged = {
+        scope: report.number(variant.name, "rows", scope).mean
+        for variant in report.select()
+        for scope in report.scopes(variant.name, ["class:"])
+        if scope_name(scope) not in variant.classes
+    }
+    tested = sorted((scope for scope in merged if merged[scope]), key=lambda scope: -merged[scope])
+    columns, cut = by_scope("recall", tested, "classes (the commonest)")
+    columns = [c._replace(label=f"{c.label} ({plural(round(merged[c.scope]), 'row')})") for c in columns]
+    untested = ", ".join(scope_name(scope) for scope in merged if not merged[scope])
+    notes = [
+        "An attack counts as found when it raises an alarm, and a normal row when it raises none.",
+        "Counts are of one seed's test rows: recall on a handful says little.",
+        f"No test rows: {untested}." * bool(untested),
+        cut,
+    ]
+    if columns:
+        yield from table(
+            report, name, "Recall of each class of the input.", columns, note=" ".join(filter(None, notes))
+        )
 
 
 def _undrawn(report: Report, kind: str, name: str | None) -> tuple[Variant, str] | None:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from fedbench.report.drawing import CLASS_COLOURS, label, legend, panels, room
 from fedbench.report.measures import in_unit, mean_and_sd, unit
 from fedbench.report.parts import Cell, Chart, Table, count, shorten
 
-MOST_BARS = 50
+MOST_BARS, MOST_TICKS = 50, 14  # in a panel, and across the page
 OTHERS = "other classes", "#dddddd"
 
 
@@ -80,7 +81,8 @@ def _asynchronous(report: Report, variant: Variant) -> bool:
 
 @block
 def class_mix(report: Report, name: str) -> Parts:
-    variants = report.select(ways=["federated", "local"])
+    # Clients that train on normal rows alone have no mix.
+    variants = [v for v in report.select(ways=["federated", "local"]) if v.settings["data"]["train_on"] == "all"]
     if not variants:
         return
     alike = [v for v in variants if v.classes == variants[0].classes]  # one legend serves all panels
@@ -96,6 +98,7 @@ def class_mix(report: Report, name: str) -> Parts:
         columns,
         1.3,
         top=0.35,
+        bottom=0.45 + 0.7 * room(_names(report, alike)) * _slanted(_names(report, alike)),
         right=0.05,
         legend=room([name for name, _ in key]) + 0.5,
     )
@@ -104,14 +107,12 @@ def class_mix(report: Report, name: str) -> Parts:
         mix = class_counts(report, variant, classes)
         seeds.add(variant.seeds[0])
         cut |= len(mix) > MOST_BARS
-        _stack(panel, mix.loc[mix.sum(axis=1).nlargest(MOST_BARS).index] if len(mix) > MOST_BARS else mix)
+        shown = mix.loc[mix.sum(axis=1).nlargest(MOST_BARS).index] if len(mix) > MOST_BARS else mix
+        _stack(panel, shown, MOST_TICKS // columns)
         panel.set_title(textwrap.fill(shorten(title, 120 // columns), 72 // columns))
     patches = [Patch(color=colour) for _, colour in key]
     legend(figure, patches, [name for name, _ in key], loc="upper right", handlelength=1)
-    caption = (
-        f"Each partition's class mix, in seed {', '.join(map(str, sorted(seeds)))}. These are counts of test "
-        "rows, which are dealt to clients in the same class shares as the training rows."
-    )
+    caption = f"Each partition's class mix, counted on the test rows of seed {', '.join(map(str, sorted(seeds)))}."
     yield Chart(name, caption + f" A panel shows at most the {MOST_BARS} largest clients." * cut, figure)
 
 
@@ -124,7 +125,15 @@ def class_counts(report: Report, variant: Variant, classes: Sequence[str]) -> pd
     return pd.DataFrame(counts, index=clients)
 
 
-def _stack(axes: Axes, mix: pd.DataFrame) -> None:
+def _names(report: Report, variants: Sequence[Variant]) -> list[str]:
+    return [scope.partition(":")[2] for variant in variants for scope in report.clients(variant.name)]
+
+
+def _slanted(names: Sequence[str]) -> bool:
+    return max(map(len, names)) > 5
+
+
+def _stack(axes: Axes, mix: pd.DataFrame, most_ticks: int) -> None:
     """One collection for all the bars, since an artist for each is slow."""
     counts = mix.to_numpy()
     tops, colours = counts.cumsum(1), [*CLASS_COLOURS[: counts.shape[1] - 1], OTHERS[1]]
@@ -133,6 +142,7 @@ def _stack(axes: Axes, mix: pd.DataFrame) -> None:
     boxes = [[(left, low), (right, low), (right, high), (left, high)] for left, right, low, high in spans]
     axes.add_collection(PolyCollection(boxes, facecolors=[colours[c] for _, c in cells], linewidths=0))
     axes.set(xlim=(-0.6, len(mix) - 0.4), ylim=(0, 1.03 * tops.max()), xlabel="Client", ylabel="Test rows")
-    ticks = range(0, len(mix), -(-len(mix) // 4))
-    axes.set_xticks(ticks, [shorten(mix.index[k], 7) for k in ticks])
+    ticks = range(0, len(mix), -(-len(mix) // most_ticks))
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if _slanted(list(mix.index)) else {}
+    axes.set_xticks(ticks, [label(mix.index[k]) for k in ticks], **slant)
     axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))

@@ -31,14 +31,20 @@ def groups(variants: Sequence[Variant]) -> list[list[Variant]]:
     """Panels of few lines. Variants with the same skew belong together, whatever their number of clients."""
     if len(variants) <= MOST_LINES:
         return [list(variants)] if variants else []
+    # Where most variants have a partition of their own, they would each get a panel.
+    key = _kind if 2 * len(set(map(_skew, variants))) > len(variants) else _skew
     by_skew: dict[str, list[Variant]] = {}
     for variant in variants:
-        by_skew.setdefault(_skew(variant), []).append(variant)
+        by_skew.setdefault(key(variant), []).append(variant)
     return [
         [alike[k] for k in part]
         for alike in by_skew.values()
         for part in np.array_split(range(len(alike)), -(-len(alike) // MOST_LINES))
     ]
+
+
+def _kind(variant: Variant) -> str:
+    return str(variant.settings["partition"]["kind"])
 
 
 def _skew(variant: Variant) -> str:
@@ -86,13 +92,15 @@ def curves(
     variants: Sequence[str] | None = None,
     reference: str | None = None,
     title: str = "",
+    without: str = "",
 ) -> Parts:
-    """A row of panels for each group. `reference` is drawn level, and defaults to the best central model."""
-    rounds = report.results.rounds
-    rounds = rounds[(rounds["part"] == "test") & (rounds["scope"] == "all") & rounds["metric"].isin(metrics)]
-    recorded = set(rounds["variant"])
-    chosen = [variant for variant in report.select(variants) if variant.name in recorded]
-    chosen = [variant for variant in chosen if variant.way == "federated"] or chosen
+    """A row of panels for each group. `reference` is drawn level, and defaults to the best central model.
+
+    Variants that recorded the metric `without` are left out.
+    """
+    chosen = [v for v in report.select(variants) if not report.history(v.name, metrics[0]).empty]
+    chosen = [v for v in chosen if report.history(v.name, without).empty]
+    chosen = _distinct([variant for variant in chosen if variant.way == "federated"] or chosen)
     if not chosen:
         return
     central = report.select([reference]) if reference else report.ranked("central")[:1]
@@ -104,27 +112,41 @@ def curves(
         2.4 if len(metrics) == 1 else 1.7,
         legend=room([variant.name for variant in chosen] + [f"{level}, final" for level in levels]) + 0.55,
     )
-    history = dict(list(rounds.groupby(["variant", "metric"])))
     for panel, (group, metric) in zip(axes, ((g, m) for g in rows for m in metrics), strict=True):
-        drawn = [variant.name for variant in group if (variant.name, metric) in history]
-        lines = [_curve(panel, history[variant, metric], looks[variant]) for variant in drawn]
+        drawn = [variant.name for variant in group]
+        lines = [_curve(panel, report.history(variant, metric), looks[variant]) for variant in drawn]
         lines += [_level(panel, report, level, metric, looks[level]) for level in levels]
-        panel.set(xlabel="Round", ylabel=f"{unit(metric).label} on test rows")
+        panel.set(xlabel="Round", ylabel=unit(metric).label + " on test rows" * (metric != "loss"))
+        if metric == "loss":
+            panel.set_yscale("log")
+            panel.yaxis.set_major_formatter("{x:g}")
+            panel.minorticks_off()
+        else:
+            panel.locator_params(axis="y", nbins=5)
         panel.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
-        panel.locator_params(axis="y", nbins=5)
         panel.grid()
         if len(rows) > 1:
-            panel.set_title(label(_skew(group[0])))
+            panel.set_title(label(_skew(group[0]) if len(set(map(_skew, group))) == 1 else _kind(group[0])))
         if metric == metrics[-1]:
             names = [*map(label, drawn), *(f"{label(level)}, final" for level in levels)]
             legend(panel, lines, names, loc="center left", bbox_to_anchor=(1.02, 0.5), handlelength=2.6)
     what = " and ".join([unit(metrics[0]).label, *(unit(metric).label.lower() for metric in metrics[1:])])
-    yield Chart(name, f"{title} {what} by round. {band_note(len(report.seeds))}".strip(), figure)
+    before = (
+        " Rounds show a model before any calibration or threshold, so variants that differ only in those share a line."
+    )
+    caption = f"{title} {what} by round. {band_note(len(report.seeds))}".strip()
+    yield Chart(name, caption + before * any(variant.decides for variant in report.select(variants)), figure)
 
 
-def _curve(axes: Axes, rows: pd.DataFrame, look: dict[str, Any]) -> Artist:
+def _distinct(variants: Sequence[Variant]) -> list[Variant]:
+    """One of those that differ only in their decision: they share a training, and so their rounds."""
+    plain = [v.settings | {"decision": None} for v in variants if not v.decides]
+    return [v for v in variants if not v.decides or v.settings | {"decision": None} not in plain]
+
+
+def _curve(axes: Axes, history: pd.DataFrame, look: dict[str, Any]) -> Artist:
     # Only the rounds that every seed ran: after an early stop, the mean would jump.
-    values = rows.pivot(index="round", columns="seed", values="value").dropna()
+    values = history.dropna()
     mean, sd = values.mean(axis=1), values.std(axis=1).fillna(0)
     axes.fill_between(values.index, mean - sd, mean + sd, color=look["color"], alpha=0.15, linewidth=0)
     return axes.plot(values.index, mean, marker="o" if len(values) == 1 else "", **look)[0]

@@ -6,6 +6,8 @@ from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.context import Report, Variant, describe
 from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, count
 
+LONGEST_OPEN_TABLE = 20
+
 
 @block
 def preparation(report: Report) -> Parts:
@@ -31,7 +33,13 @@ def _card(card: dict[str, Any], suffix: str) -> Parts:
     yield Table(f"classes{suffix}", "Rows of each class, before and after preparation.", columns, lines)
     if card["dropped"]:
         reasons = list(card["dropped"].items())
-        yield Table(f"dropped{suffix}", "Columns that preparation dropped.", ["Column", "Reason"], reasons)
+        yield Table(
+            f"dropped{suffix}",
+            "Columns that preparation dropped.",
+            ["Column", "Reason"],
+            reasons,
+            folded=len(reasons) > LONGEST_OPEN_TABLE,
+        )
     else:
         yield Paragraph("Preparation dropped no column.")
 
@@ -41,7 +49,7 @@ def settings(report: Report) -> Parts:
     yield Table(
         "settings",
         "What each variant is.",
-        ["Variant", "Model", "Strategy", "Partition", "Proximal μ", "Compression"],
+        ["Variant", "Model", "Strategy", "Partition", "Proximal μ", "Compression", "Decision"],
         [_settings(variant) for variant in report.variants.values()],
         "study.json holds every setting.",
         folded=True,
@@ -57,6 +65,7 @@ def _settings(variant: Variant) -> list[Cell]:
         describe(values["partition"]) if federated or variant.way == "local" else "",
         f"{values['train']['mu']:g}" if federated else "",
         describe(values["compression"]) if federated else "",
+        describe(values["decision"]) if variant.decides else "",
     ]
 
 

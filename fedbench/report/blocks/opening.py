@@ -8,7 +8,7 @@ from fedbench.report.context import Report, Variant
 from fedbench.report.measures import mean_and_sd, unit
 from fedbench.report.parts import Cell, Number, Paragraph, Table, count, plain, plural
 
-GAP_METRICS = ("accuracy", "macro_f1", "false_alarm_rate", "miss_rate")
+GAP_METRICS = ("accuracy", "macro_f1", "auc", "false_alarm_rate", "miss_rate")
 LONGEST_GAP_TABLE = 8  # a longer one is folded, to keep the verdicts on the first screen
 LONGEST_REASON = 300
 

@@ -25,6 +25,13 @@ def build(report: Report, layout: Layout) -> Parts:
 
 
 @block
+def if_recorded(report: Report, metric: str, blocks: Layout) -> Parts:
+    """Blocks that make sense only where some variant has the metric round by round."""
+    if any(not report.history(name, metric).empty for name in report.variants):
+        yield from build(report, blocks)
+
+
+@block
 def section(report: Report, title: str, blocks: Layout) -> Parts:
     if parts := list(build(report, blocks)):
         yield Heading(title)

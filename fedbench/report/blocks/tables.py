@@ -15,6 +15,10 @@ from fedbench.report.parts import Cell, Number, Table, plural
 
 REACHED = "reached"  # a column that counts the seeds that reached the target
 MOST_COLUMNS = 20
+LATE_NOTE = (
+    "Late means and deviations are over the second half of the rounds. Without rounds, or with a decision fitted "
+    "after them, the late mean is the final value."
+)
 
 
 class Column(NamedTuple):
@@ -31,6 +35,7 @@ class Row(NamedTuple):
     label: str
     measured: Sequence[Cell]
     published: Sequence[Cell] = ()
+    group: str = ""  # a label before its own
 
 
 @block
@@ -61,9 +66,11 @@ def table(
         notes.append("Virtual time rests on a clock that we assume.")
     if any(row.label.endswith(", own rows") for row in rows):
         notes.append("Local training is a mean over the clients' models: on all test rows, and on each client's own.")
+    if any("_late_" in column.metric for column in shown):
+        notes.append(LATE_NOTE)
     if Column("accuracy") in shown:
         notes.append(_absent_baseline(report, chosen[0]))
-    yield from _tabulate(report, name, caption, [column.heading for column in shown], rows, notes, folded)
+    yield from tabulate(report, name, caption, [column.heading for column in shown], rows, notes, folded)
 
 
 def _rows(report: Report, variant: Variant, columns: Sequence[Column], paper: Published) -> Iterator[Row]:
@@ -84,25 +91,28 @@ def _cell(report: Report, variant: Variant, column: Column) -> Cell:
     if column.metric != REACHED:
         return report.number(variant.name, column.metric, column.scope)
     reached = np.isfinite(report.values(variant.name, "rounds_to_target")).sum()
-    return f"{reached} of {len(variant.seeds)}" if variant.way == "federated" else ""
+    judged = variant.way == "federated" and not report.history(variant.name, "accuracy").empty
+    return f"{reached} of {len(variant.seeds)}" if judged else ""
 
 
 def _filled(cells: Sequence[Cell]) -> bool:
     return any(str(cell) for cell in cells)
 
 
-def _tabulate(
+def tabulate(
     report: Report,
     name: str,
     caption: str,
     headings: Sequence[str],
     rows: Sequence[Row],
     notes: Sequence[str],
-    folded: bool,
+    folded: bool = False,
+    labels: Sequence[str] = ("Variant",),
 ) -> Parts:
+    """`labels` head the rows' groups, if they have any, and their labels."""
     sourced = any(_filled(row.published) for row in rows)
     lines: list[list[Cell]] = [
-        [row.label, *[source] * sourced, *cells]
+        [*[row.group, row.label][-len(labels) :], *[source] * sourced, *cells]
         for row in rows
         for source, cells in (("measured", row.measured), ("published", row.published))
         if _filled(cells)
@@ -110,7 +120,7 @@ def _tabulate(
     if sourced:
         notes = [*notes, departure_note(report)]
     if lines:
-        columns = ["Variant", *["Source"] * sourced, *headings]
+        columns = [*labels, *["Source"] * sourced, *headings]
         yield Table(name, caption, columns, lines, " ".join(filter(None, notes)), folded)
 
 
@@ -129,8 +139,9 @@ def spread_note(report: Report, variants: Sequence[Variant]) -> str:
 
 
 def _absent_baseline(report: Report, variant: Variant) -> str:
-    if report.select(ways=["trivial"]):
-        return ""
+    if trivial := report.select(ways=["trivial"]):
+        normal_only = trivial[0].settings["data"]["train_on"] == "normal"
+        return f"Trained on normal rows only, {trivial[0].name} never raises an alarm." if normal_only else ""
     commonest = max(report.number(variant.name, "rows", f"class:{name}").mean for name in variant.classes)
     share = commonest / report.number(variant.name, "rows").mean
     return f"The trivial baseline was not run: always answering the commonest class has accuracy {share:.3f}."
@@ -157,16 +168,16 @@ def grid(
         first, last = (report.values(names[end], metric) for end in (0, -1))
         ours = [
             *(report.number(variant, metric) for variant in names),
-            _signed(metric, *mean_and_sd(last - first)),
+            signed(metric, *mean_and_sd(last - first)),
         ]
         pairs = [paper.get((variant, "all", metric), (NAN, NAN)) for variant in names]
-        theirs = [*(in_unit(metric, *pair) for pair in pairs), _signed(metric, pairs[-1][0] - pairs[0][0])]
+        theirs = [*(in_unit(metric, *pair) for pair in pairs), signed(metric, pairs[-1][0] - pairs[0][0])]
         lines.append(Row(label, ours, theirs))
     variants = report.select(list(dict.fromkeys(variant for names in shown.values() for variant in names)))
-    yield from _tabulate(report, name, caption, [*columns, change], lines, [spread_note(report, variants)], False)
+    yield from tabulate(report, name, caption, [*columns, change], lines, [spread_note(report, variants)], False)
 
 
-def _signed(metric: str, mean: float, sd: float = math.nan) -> Number:
+def signed(metric: str, mean: float, sd: float = math.nan) -> Number:
     number = in_unit(metric, mean, sd)
     return Number(number.mean, number.sd, f"+{number.style}")
 
