@@ -13,7 +13,7 @@ import numpy as np
 from fedbench.core.arrays import Array, Ints, Matrix, Vector, compiled
 from fedbench.models.boosting.wire import from_bits, to_bits
 
-MANTISSA_BITS = 5
+MANTISSA_BITS = 7  # chosen among 5, 7 and 9 on ToN_IoT's validation rows
 DROPPED_BITS = 23 - MANTISSA_BITS
 GRID = 1 << (32 - DROPPED_BITS)
 
