@@ -62,7 +62,7 @@ class Report:
     @property
     def data_name(self) -> str:
         cards = (variant.card for variant in self.variants.values())
-        return ", ".join(dict.fromkeys(f"{'synthetic ' * card['synthetic']}{card['name']}" for card in cards))
+        return ", ".join(dict.fromkeys(f"{'synthetic ' * card['synthetic']}{_sources(card)}" for card in cards))
 
     def select(self, names: Sequence[str] | None = None, ways: Iterable[str] = ()) -> list[Variant]:
         """Of the named variants, or of all, those that have results."""
@@ -123,8 +123,14 @@ class Report:
         return [pd.read_parquet(path) for path in paths if path.exists()]
 
 
+def _sources(card: dict[str, Any]) -> str:
+    """With sites, the card is named after the folder that holds their data sets, which says little."""
+    present = (Path(site["source"]).name for site in card["sites"] if site["status"] != "absent")
+    return " + ".join(dict.fromkeys(present)) or str(card["name"])
+
+
 def scope_name(scope: str) -> str:
-    return "All rows" if scope == "all" else scope.partition(":")[2]
+    return "Overall" if scope == "all" else scope.partition(":")[2]
 
 
 def describe(section: dict[str, Any]) -> str:

@@ -18,6 +18,7 @@ VARIANT_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4
 REFERENCE_COLOURS = ("#000000", "#808080")
 CLASS_COLOURS = ("#332288", "#88CCEE", "#44AA99", "#117733", "#999933", "#DDCC77", "#CC6677", "#882255",
                  "#AA4499", "#555555")  # fmt: skip
+DOMAIN_COLOURS = ("#CC6677", "#332288", "#44AA99", "#999933", "#88CCEE", "#882255")
 DASHES = ("-", "--", "-.", ":")
 WIDTH, FOOT = 7.0, 0.16  # inches: a page's text width, and the line that marks synthetic data
 LONGEST_NAME = 28

@@ -34,7 +34,7 @@ SECTIONS: dict[str, Layout] = {
             "name": "domains",
             "caption": "Results on each domain's test rows.",
             "scopes": ["domain:"],
-            "columns": ["balanced_accuracy", "macro_f1", "f1", "recall", "false_alarm_rate", "auc", "brier", "ece"],
+            "columns": ["balanced_accuracy", "macro_f1", "f1", "recall", "false_alarm_rate", "auc", "ece"],
         }
     ],
     "Thresholds": [{"kind": "thresholds", "name": "thresholds"}],

@@ -60,6 +60,7 @@ def by_seed(results: Results) -> Mapping[Key, Floats]:
     """Each value for every seed of the study: NaN where it is undefined or the run failed."""
     metrics = results.metrics
     clients = metrics[metrics["scope"].str.startswith("client:")]
+    clients = clients[~clients["metric"].isin(["jsd", "label_jsd"])]  # these describe rows, not a client's model
     own = clients.groupby(["variant", "seed", "metric"], as_index=False)["value"].mean()
     rows = pd.concat([metrics, own.assign(scope=OWN), results.timings.assign(scope="all")])
     wide = rows.pivot(index=["variant", "scope", "metric"], columns="seed", values="value")

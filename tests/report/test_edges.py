@@ -39,7 +39,8 @@ def test_every_run_failed(read_page):
     assert not figures(results)
 
 
-def test_200_classes_1000_clients_and_no_normal_class(read_page):
+def test_200_classes_1000_clients_and_no_normal_class(read_page, monkeypatch):
+    monkeypatch.setattr("fedbench.report.page.UNDATED", ["svg"])  # only these are on the page
     data = flows({f"c{k}": 10 for k in range(200)}).drop(columns="size")
     settings = {"partition.clients": 1000, "rounds": 1, "train.epochs": 1}
     results = run(overrides=settings, data=data, only=["fedavg_iid"])

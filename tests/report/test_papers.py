@@ -19,6 +19,7 @@ def synthetic(tmp_path_factory):
     folder = tmp_path_factory.mktemp("paper")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FEDBENCH_CACHE", str(folder / "cache"))
+        patch.setattr("fedbench.report.page.UNDATED", ["svg"])  # PDFs take as long again
         only = ["majority", "sync_k10_iid", "async_prox_a01"]
         small = {"rounds": 2, "seeds": [0], "train.epochs": 1}
         return run(Study.load("intrusion", small, only), data=None, label=None, out=folder / "out")

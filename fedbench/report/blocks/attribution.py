@@ -17,7 +17,7 @@ from fedbench.report.blocks.tables import Row, spread_note, tabulate
 from fedbench.report.context import Report, scope_name
 from fedbench.report.drawing import VARIANT_COLOURS, legend, panels
 from fedbench.report.measures import mean_and_sd
-from fedbench.report.parts import Cell, Chart, Number, Table, count, shorten
+from fedbench.report.parts import Cell, Chart, Number, count, shorten
 
 MOST_FEATURES, LONGEST_FEATURE = 12, 44
 HELD, ABSENT = VARIANT_COLOURS[:2]
@@ -120,7 +120,9 @@ def _coefficients(report: Report, variant: str, seed: int) -> Floats | None:
 
 
 @block
-def model_distance(report: Report, name: str, caption: str, variants: Sequence[str]) -> Parts:
+def model_distance(
+    report: Report, name: str, caption: str, variants: Sequence[str], published: int | None = None
+) -> Parts:
     if len(chosen := report.select(variants)) < 2:
         return
     seeds = [seed for seed in chosen[0].seeds if seed in chosen[1].seeds]
@@ -128,6 +130,14 @@ def model_distance(report: Report, name: str, caption: str, variants: Sequence[s
     gaps = [new - old for old, new in pairs if old is not None and new is not None and len(old) == len(new)]
     if gaps:
         sizes = np.array([(np.linalg.norm(gap[:-1]), abs(gap[-1])) for gap in gaps])
-        row: list[Cell] = [" and ".join(variants), *(Number(*mean_and_sd(size), ",.2f") for size in sizes.T)]
-        columns = ["Models", "Weights (Euclidean distance)", "Intercepts (absolute difference)"]
-        yield Table(name, caption, columns, [row], spread_note(report, chosen))
+        paper = report.published(published)
+        row = Row(
+            " and ".join(variants),
+            [Number(*mean_and_sd(size), ",.2f") for size in sizes.T],
+            [
+                Number(theirs(paper, variants[1], "all", f"{part}_distance"), style=",.2f")
+                for part in ("weight", "intercept")
+            ],
+        )
+        headings = ["Weights (Euclidean distance)", "Intercepts (absolute difference)"]
+        yield from tabulate(report, name, caption, headings, [row], [spread_note(report, chosen)], labels=["Models"])

@@ -20,7 +20,7 @@ from fedbench.report.drawing import CLASS_COLOURS, label, legend, panels, room
 from fedbench.report.measures import in_unit, mean_and_sd, unit
 from fedbench.report.parts import Cell, Chart, Table, count, shorten
 
-MOST_BARS, MOST_TICKS = 50, 14  # in a panel, and across the page
+MOST_BARS, MOST_TICKS = 50, 20  # in a panel, and across the page
 OTHERS = "other classes", "#dddddd"
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from fedbench.report.blocks.classes import band_note
 from fedbench.report.blocks.registry import Parts, block
@@ -119,6 +119,7 @@ def curves(
         panel.set(xlabel="Round", ylabel=unit(metric).label + " on test rows" * (metric != "loss"))
         if metric == "loss":
             panel.set_yscale("log")
+            panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             panel.yaxis.set_major_formatter("{x:g}")
             panel.minorticks_off()
         else:

@@ -36,6 +36,11 @@ def overview(report: Report) -> Parts:
 
 def _data_sentence(variant: Variant) -> str:
     card = variant.card
+    if card["sites"]:
+        return (
+            f"Data: {sum(card['classes_after'].values()):,} traces from {card['rows_read']:,} events read, at the "
+            f"sites below. A trace is anomalous if any of its events is. Hash: {card['digest']}."
+        )
     return (
         f"Data: {'synthetic ' * card['synthetic']}{card['name']}, {sum(card['classes_after'].values()):,} "
         f"rows of {card['rows_read']:,} read, {len(variant.classes)} classes from the column "
@@ -96,7 +101,7 @@ def verdicts(report: Report) -> Parts:
     if claims.empty:
         return
     numbers = {"measured": "Measured", "low": "95% low", "high": "95% high"}
-    if report.paper and report.paper.comparable:
+    if report.paper and report.paper.comparable and claims["published"].notna().any():
         numbers["published"] = "Published"
     rows: list[list[Cell]] = [
         [

@@ -54,7 +54,7 @@ def round_seeds(
         return
     paper, looks = report.published(published), styles(report)
     levels = [v.name for v in report.ranked("central")[:1] + report.select(ways=["trivial"])]
-    figure, axes = panels(len(cells), 3, 1.15, left=0.55, top=0.22, bottom=0.42)
+    figure, axes = panels(len(cells), 3, 1.15, left=0.55, top=0.22, bottom=0.5)
     key = {}
     for panel, (metric, scope) in zip(axes, cells, strict=True):
         history, colour = report.history(variant, metric, scope), looks[variant]["color"]

@@ -75,7 +75,8 @@ def pair_table(
     rows, headings = [], [unit(metric).label for metric in OF_THE_DATA]
     for metric in metrics:
         headings += [f"{unit(metric).label}, {v}" for v in (first, second, "change", *trivial * (metric == "f1"))]
-    for scope in report.scopes(second, scopes):
+    # A client that is absent here keeps its published row.
+    for scope in dict.fromkeys([*report.scopes(second, scopes), *(scope for _, scope, _ in paper)]):
         ours = [report.number(second, metric, scope) for metric in OF_THE_DATA]
         stated = [in_unit(metric, theirs(paper, "", scope, metric)) for metric in OF_THE_DATA]
         for metric in metrics:

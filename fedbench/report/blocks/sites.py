@@ -1,5 +1,6 @@
 """The sites of a study with `data.sites`: where each one's rows came from, and how many its clients hold."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.blocks.scopes import theirs
 from fedbench.report.blocks.tables import Row, tabulate
 from fedbench.report.context import Report
-from fedbench.report.drawing import CLASS_COLOURS, label, legend, panels
+from fedbench.report.drawing import DOMAIN_COLOURS, label, legend, panels
 from fedbench.report.parts import Cell, Chart, Paragraph, Table, count
 
 Site = dict[str, Any]
@@ -108,5 +109,4 @@ def concentration(report: Report, name: str, title: str = "") -> Parts:
 
 
 def domain_colours(domains: list[str]) -> dict[str, str]:
-    """In long steps, since neighbours in the palette are alike."""
-    return {domain: CLASS_COLOURS[7 * k % len(CLASS_COLOURS)] for k, domain in enumerate(sorted(domains))}
+    return dict(zip(sorted(domains), cycle(DOMAIN_COLOURS)))

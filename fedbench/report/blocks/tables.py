@@ -62,6 +62,8 @@ def table(
             f"The target is a test accuracy of {report.manifest['target_accuracy']:g}, and what was spent on "
             "it is a mean over the seeds that reached it."
         )
+        if any(variant.decides for variant in chosen):
+            notes.append("The target is judged round by round, before any calibration or threshold.")
     if any(column.metric in ("time", "time_to_target") for column in shown):
         notes.append("Virtual time rests on a clock that we assume.")
     if any(row.label.endswith(", own rows") for row in rows):

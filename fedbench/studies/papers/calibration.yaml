@@ -1,5 +1,6 @@
 # calibration.csv holds the paper's values, by its table numbers, in the names of results.csv.
 # Table 8's Platt rows are set beside the global calibrator for all rows, and beside one for each domain otherwise.
+# The distances under Table 6 are from the text beside it.
 # Table 4's zeros for C5, which has no anomalies there, are undefined values and are left out.
 citation: >-
   Robalino-Díaz, Cabrera-Andrade, Luján-Mora and Villegas-Ch (2026), "Structural impact of non-IID heterogeneity on
@@ -79,7 +80,11 @@ blocks:
     variants: *pair
     scopes: [all, "domain:"]
     columns: [rows, anomaly_share, brier, brier_late_mean, ece, ece_late_mean]
-  - {kind: model_distance, name: model_distance, caption: "Table 6, continued: the distance between the models.", variants: *pair}
+  - kind: model_distance
+    name: model_distance
+    caption: "Table 6, continued: the distance between the two models."
+    published: 6
+    variants: *pair
   - {kind: score_histograms, name: paper_figure_7, title: Figure 7., variants: *pair}
   - {kind: attribution, name: paper_table_7, title: Table 7., published: 7}
   - {kind: attribution_shift, name: paper_figure_8, title: Figure 8.}
