@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from scipy.special import stdtrit
@@ -13,12 +14,13 @@ from fedbench.evaluation.metrics import NAN
 from fedbench.report.blocks.curves import styles
 from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.context import Report, Variant
-from fedbench.report.drawing import CLASS_COLOURS, label, legend, panels, room
+from fedbench.report.drawing import label, legend, panels, room
 from fedbench.report.measures import unit
 from fedbench.report.parts import Cell, Chart, Number, Paragraph, Table, count
 
 MEAN = "Mean"
-MOST_CLIENTS, MOST_NUMBERED = 10, 8  # in a panel of divergences, and of a matrix whose cells are printed
+MOST_FEATURES, MOST_CLIENTS = 20, 10  # in a panel of divergences
+MOST_NUMBERED = 8  # brokers or clients of a matrix whose cells are printed
 MARKERS = "so^Dv"
 
 
@@ -64,7 +66,7 @@ def divergences(report: Report, variant: Variant) -> tuple[pd.DataFrame, pd.Data
         seeds.append(pd.concat([wide.iloc[:, :MOST_CLIENTS], wide.mean(axis=1).rename(MEAN)], axis=1))
     cells = pd.concat(seeds).groupby(level=0, sort=False)
     half = cells.sem() * stdtrit(cells.count().to_numpy() - 1, 0.975)
-    return cells.mean().head(len(CLASS_COLOURS)), half.head(len(CLASS_COLOURS))
+    return cells.mean().head(MOST_FEATURES), half.head(MOST_FEATURES)
 
 
 @block
@@ -73,15 +75,17 @@ def skew_by_feature(report: Report, name: str, title: str = "") -> Parts:
         return
     features = max((list(mean.index) for mean, _ in found.values()), key=len)
     top = max((mean + half.fillna(0)).max().max() for mean, half in found.values())
-    figure, axes = panels(len(found), 2, 0.95, left=0.55, top=0.22, bottom=0.28, legend=room(features) + 0.5)
+    height = max(0.95, 0.16 * len(features) / -(-len(found) // 2) - 0.4)  # with few panels, the legend needs more
+    figure, axes = panels(len(found), 2, height, left=0.55, top=0.22, bottom=0.28, legend=room(features) + 0.5)
+    colours = colormaps["viridis"](np.linspace(0, 0.9, len(features)))  # a scale, since components have an order
     for panel, (variant, (mean, half)) in zip(axes, found.items(), strict=True):
-        _draw_divergences(panel, mean, half)
+        _draw_divergences(panel, mean, half, colours)
         panel.set(title=label(variant), ylabel="JSD (bits)", ylim=(-0.04 * top, 1.05 * top))
-    dots = [Line2D([], [], color=colour, marker="o", ms=4, linestyle="") for colour in CLASS_COLOURS[: len(features)]]
+    dots = [Line2D([], [], color=colour, marker="o", ms=4, linestyle="") for colour in colours]
     legend(figure, dots, list(map(label, features)), loc="upper right", handletextpad=0.1)
     what = "Jensen-Shannon divergence of each client from all rows, by feature, with the mean over clients last."
     bars = "One seed." if len(report.seeds) == 1 else "Bars are 95% t-intervals over seeds."
-    cut = f"At most {len(CLASS_COLOURS)} features and {MOST_CLIENTS} clients are shown."
+    cut = f"At most {MOST_FEATURES} features and {MOST_CLIENTS} clients are shown."
     yield Chart(name, f"{title} {what} {bars} {cut}".strip(), figure)
     clients = [*dict.fromkeys(c for mean, _ in found.values() for c in mean.columns[:-1]), MEAN]
     rows: list[list[Cell]] = [
@@ -100,11 +104,11 @@ def skew_by_feature(report: Report, name: str, title: str = "") -> Parts:
     )
 
 
-def _draw_divergences(axes: Axes, mean: pd.DataFrame, half: pd.DataFrame) -> None:
+def _draw_divergences(axes: Axes, mean: pd.DataFrame, half: pd.DataFrame, palette: Array) -> None:
     features, clients = mean.shape
     x = (np.arange(clients) + 0.8 * ((np.arange(features)[:, None] + 0.5) / features - 0.5)).ravel()
     y, reach = mean.to_numpy().ravel(), half.fillna(0).to_numpy().ravel()
-    colours = [colour for colour in CLASS_COLOURS[:features] for _ in range(clients)]
+    colours = palette[:features].repeat(clients, axis=0).tolist()
     axes.axvspan(clients - 1.5, clients - 0.5, color="#f1f1f1", linewidth=0, zorder=0)
     axes.vlines(x, np.maximum(y - reach, 0), y + reach, colors=colours, linewidth=0.6)
     axes.scatter(x, y, s=6, c=colours, linewidths=0)
