@@ -52,3 +52,28 @@ def predictions(results, variant, seed=0):
 
 def shard(x, y, classes):
     return Shard(x, y, np.ones(classes, np.float32), np.zeros(classes, np.float32))
+
+
+def exports(folder, rows=3000, drift=False):
+    """Three sites' files. Floods raise `rate` and scans raise `fan`; `quiet` has neither.
+
+    `north` meets its first scans in its last fifth. With `drift`, `south`'s last fifth of normal rows looks flooded.
+    """
+    rng, files = np.random.default_rng(0), {}
+    late = np.arange(rows) >= 0.8 * rows
+    for k, name in enumerate(["north", "south", "quiet"]):
+        attack = rng.choice(["normal", "flood", "scan"], rows, p=[0.7, 0.15, 0.15])
+        attack[(name == "quiet") | ((name == "north") & ~late & (attack == "scan"))] = "normal"
+        busier = drift and name == "south" and late & (attack == "normal")
+        columns = {
+            "time": pd.date_range("2024-03-01", periods=rows, freq="10min").astype(str),
+            "rate": rng.normal(6 * ((attack == "flood") | busier)).round(4),
+            "fan": rng.normal(6 * (attack == "scan")).round(4),
+            "size": rng.normal(6 * busier, size=rows).round(4),
+            "attack": attack,
+        }
+        frame = pd.DataFrame(columns).sample(frac=1, random_state=k)
+        files[name] = frame[np.roll(frame.columns, k)]
+        folder.mkdir(exist_ok=True)
+        files[name].to_csv(folder / f"{name}.csv", index=False)
+    return files

@@ -50,6 +50,9 @@ class Card:
     classes_after: dict[str, int] = field(default_factory=dict)
     dropped: dict[str, str] = field(default_factory=dict)  # column to reason
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # the audit's
+    files: int = 1
+    timed: bool = False  # whether rows have a time in seconds
     sites: list[SiteCard] = field(default_factory=list)
 
 
@@ -58,7 +61,7 @@ class Dataset:
     frame: pd.DataFrame  # the candidate features; its index is each row's number in the input
     # About each row, with the same index: `y`, the class to predict; `label`, the class as the input has
     # it; `site`; `stratum`, within which the split keeps its shares; `twin`, a number shared by the rows
-    # that must stay on one side of the split; and for traces, `domain`.
+    # that must stay on one side of the split; and if known, `domain`, `time`, and `test` for a test file's.
     meta: pd.DataFrame
     classes: Classes
     card: Card
@@ -79,13 +82,14 @@ def label_table(
         frame = with_alert_label(frame, layout)
     label = _label_column(frame, settings, layout)
     card = Card(found.name, table.digest, found.synthetic, layout.name if layout else None, label, len(frame))
+    card.files = len(table.files)
     card.notes += [
         *table.notes,
         *unlike_files(table),
         *(shifted_rows(frame, label, layout) if layout else []),
     ]
     site_column = site_column and find_column(frame.columns, site_column, "partition.column")
-    site = as_text(frame[site_column]) if site_column else _file_names(table)
+    site = as_text(frame[site_column]) if site_column else file_names(table)
     meta = pd.DataFrame({"label": as_text(frame[label]), "site": site}, index=frame.index)
     for key, column in {"label": label, "site": site_column}.items():
         if lacking := int(meta[key].isna().sum()):
@@ -94,6 +98,7 @@ def label_table(
     y, classes = number_classes(meta["label"].array, label, settings.normal, least_classes)
     card.classes_before = classes.counts(y)
     reserved = {site_column: "names the clients"} if site_column and site_column != label else {}
+    reserved |= {find_column(frame.columns, name, "data.time"): "time" for name in settings.time}
     card.dropped = _unusable(frame.drop(columns=label), y, classes, settings, layout, reserved)
     features = frame.drop(columns=[label, *card.dropped])
     if features.columns.empty:
@@ -104,7 +109,7 @@ def label_table(
     return Dataset(features, meta, classes, card)
 
 
-def _file_names(table: Table) -> pd.Categorical:
+def file_names(table: Table) -> pd.Categorical:
     """Each row's file, without its extension unless that alone tells two apart."""
     stems = [re.sub(r"(\.[A-Za-z]\w{1,6})?(\.gz)?$", "", name) for name in table.files]
     return pd.Categorical.from_codes(table.file, stems if len(set(stems)) == len(stems) else table.files)

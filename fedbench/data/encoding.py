@@ -16,6 +16,7 @@ from fedbench.data.selection import correlated, principal_components, uninformat
 from fedbench.data.settings import Data
 
 MOST_CATEGORIES = 16
+MOST_CODES = 100_000
 LEAST_CATEGORY_SHARE = 0.001
 MISSING = ""  # the category of a missing value; the reader leaves no empty text
 LIMIT = 1e9  # a scaled value beyond this is an error in the data, and would overflow in training
@@ -113,6 +114,11 @@ def _drafts(column: pd.Series, settings: Data) -> Iterator[Feature]:
         return
     counts = {MISSING if pd.isna(v) else fold(v): n for v, n in column.value_counts(dropna=False).items() if n}
     if settings.encoding == "ordinal":
+        if len(counts) > MOST_CODES:
+            raise InputError(
+                f"'{name}' has {len(counts):,} categories, and the limit for ordinal codes is "
+                f"{MOST_CODES:,}. Name it in data.drop."
+            )
         yield Feature(name=name, column=name, kind="ordinal", categories=tuple(sorted(counts)))
         return
     commonest = sorted(counts, key=lambda value: (-counts[value], value))[:MOST_CATEGORIES]

@@ -13,7 +13,7 @@ from fedbench.data.dataset import Card, Dataset
 from fedbench.data.encoding import Encoder, fit_encoder
 from fedbench.data.labels import Classes
 from fedbench.data.settings import Data
-from fedbench.data.split import PARTS, TEST, TRAIN, VALIDATION, stratified_split
+from fedbench.data.split import PARTS, TEST, TRAIN, VALIDATION, split_around, stratified_split, time_split
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,29 @@ class Prepared:
         return self.rows(TEST)
 
 
-def prepare(dataset: Dataset, settings: Data, seed: int) -> Prepared:
-    strata, twin = (dataset.meta[name].to_numpy() for name in ("stratum", "twin"))
-    part, y = stratified_split(strata, twin, generator(seed, "split")), dataset.meta["y"].to_numpy()
+def held_out_sites(dataset: Dataset, settings: Data) -> list[str | None]:
+    """One entry for each split of a seed."""
+    if settings.split != "site":
+        return [None]
+    sites: list[str | None] = sorted(dataset.meta["site"].unique())
+    if len(sites) < 2:
+        raise InputError(f"{dataset.card.name} has one site, so data.split=site would leave none to train on.")
+    return sites
+
+
+def _parts(meta: pd.DataFrame, settings: Data, seed: int, held_out: str | None) -> Ints:
+    strata, twin, rng = meta["stratum"].to_numpy(), meta["twin"].to_numpy(), generator(seed, "split")
+    if settings.split == "time":
+        return time_split(meta["site"].cat.codes.to_numpy(np.int64), meta["time"].to_numpy())
+    if held_out is not None or "test" in meta:
+        return split_around(
+            np.asarray(meta["test"] if held_out is None else meta["site"] == held_out), strata, twin, rng
+        )
+    return stratified_split(strata, twin, rng)
+
+
+def prepare(dataset: Dataset, settings: Data, seed: int, held_out: str | None = None) -> Prepared:
+    part, y = _parts(dataset.meta, settings, seed, held_out), dataset.meta["y"].to_numpy()
     if len(np.unique(part)) < len(PARTS):
         raise InputError(
             f"{dataset.card.name}: {len(part)} usable rows are too few to split into training, validation "
@@ -64,7 +84,7 @@ def prepare(dataset: Dataset, settings: Data, seed: int) -> Prepared:
         )
     order = np.argsort(part, kind="stable")
     meta = dataset.meta.assign(part=part).iloc[order]
-    card = replace(dataset.card, notes=[*dataset.card.notes, *_rare_classes(meta)])
+    card = replace(dataset.card, notes=[*dataset.card.notes, *([] if held_out else _rare_classes(meta))])
     if settings.train_on == "normal":
         if not dataset.classes.normal:
             raise InputError("data.train_on=normal needs the normal class. Name it with --normal.")
@@ -78,10 +98,13 @@ def prepare(dataset: Dataset, settings: Data, seed: int) -> Prepared:
 
 
 def _rare_classes(meta: pd.DataFrame) -> list[str]:
-    counts = meta.groupby(["label", "part"], observed=False).size().unstack()
-    return [
-        f"The class '{name}' is too rare to split ({row.sum()} {'row' if row.sum() == 1 else 'rows'}): "
-        f"it has no {' or '.join(PARTS[part] for part in row.index[row == 0])} rows."
-        for name, row in counts.iterrows()
-        if (row == 0).any()
-    ]
+    notes = []
+    for name, row in meta.groupby(["label", "part"], observed=False).size().unstack().iterrows():
+        lacks, rows = (
+            " or ".join(PARTS[part] for part in row.index[row == 0]),
+            f"{row.sum():,} row{'s' * int(row.sum() != 1)}",
+        )
+        if lacks:
+            cause = "is too rare to split" if row.sum() < len(PARTS) else "is missing from part of the split"
+            notes.append(f"The class '{name}' {cause} ({rows}): it has no {lacks} rows.")
+    return notes

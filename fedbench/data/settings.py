@@ -1,7 +1,8 @@
 """The study's `data` section."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -47,6 +48,13 @@ class Data(Section):
     drop: Several[str] = ()
     keep: Several[str] = ()
 
+    max_rows: Count | None = None
+    split: Literal["random", "time", "site"] = "random"
+    split_seed: Annotated[int, Field(ge=0)] | None = None  # one split for all seeds
+    time: Several[str] = ()
+    time_format: str | None = None
+    test: Path | None = None
+
     protocol: Literal["strict", "published"] = "strict"
     identifiers: Literal["drop", "keep_ports", "keep"] = "drop"
     duplicates: Literal["collapse", "keep"] = "collapse"
@@ -63,3 +71,13 @@ class Data(Section):
     @classmethod
     def _apply_protocol(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
         return {**PROTOCOLS.get(str(values.get("protocol")), {}), **values}
+
+    @model_validator(mode="after")
+    def _has_one_source_of_test_rows(self) -> Self:
+        if self.test and self.split != "random":
+            raise ValueError(f"data.test and data.split={self.split} each choose the test rows. Keep one.")
+        if self.sites and (self.test or self.max_rows or self.split == "time"):
+            raise ValueError(
+                "data.sites draws its own traces, so data.test, data.max_rows and data.split=time do not apply."
+            )
+        return self
