@@ -22,3 +22,8 @@ studies:
       rounds: 10
       seeds: [0, 1, 2]
       only: [conventional, cut_0, cut_40, cut_80, least_cost_20, central, majority]
+  # An entry with a `tune` section is searched, not just run.
+  tuning:
+    study: compare
+    tune: {variant: fedprox_skewed}
+    quick: {rounds: 10, seeds: [0, 1, 2], tune: {trials: 8}}

@@ -3,12 +3,15 @@
 import errno
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from fedbench.core.errors import InputError
+
+if TYPE_CHECKING:
+    from fedbench.runs.study import Study
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -17,14 +20,14 @@ Words = Annotated[
     Argument(metavar="[STUDY|FILE.yaml] [key=value ...]", help="A study (default: compare), and changes to it."),
 ]
 DataPath = Annotated[
-    Path | None,
-    Option("--data", help="A file, a folder of files, or a root of data sets. Default: synthetic."),
+    Path | None, Option("--data", help="A file, a folder of files, or a root of data sets. Default: synthetic.")
 ]
 Label = Annotated[str | None, Option(metavar="COLUMN", help="The column that holds each row's class.")]
 Normal = Annotated[str | None, Option(metavar="CLASS,...", help="The classes that are no attack.")]
-Only = Annotated[str | None, Option(metavar="VARIANT,...", help="Run just these variants.")]
+Only = Annotated[str | None, Option(metavar="VARIANT,...", help="Use just these variants.")]
 Out = Annotated[Path | None, Option(help="The results folder. Default: results/STUDY/DATA.")]
 Jobs = Annotated[int | None, Option(help="Trainings at once. Default: one for each core.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Train on this Dask scheduler's workers.")]
 Fresh = Annotated[bool, Option("--fresh", help="Take no training from the cache.")]
 NoTrack = Annotated[bool, Option("--no-track", help="Log nothing to MLflow.")]
 
@@ -43,28 +46,75 @@ def run(
     only: Only = None,
     out: Out = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     fresh: Fresh = False,
     no_track: NoTrack = False,
 ) -> None:
     """Run a study and print its comparison."""
     from fedbench.cli import display
-    from fedbench.runs import execute
+    from fedbench.runs.execute import Options, run_study
 
+    study = _study(words or [], label, normal, only)
     with display.progress() as progress:
-        results = execute.run(
-            *study_and_overrides(words or []),
-            data=data,
-            label=label,
-            normal=listed(normal) or None,
-            only=listed(only),
-            out=out,
-            jobs=jobs,
-            fresh=fresh,
-            track=not no_track,
-            progress=progress,
-        )
+        results = run_study(study, Options(data, out, jobs, scheduler, fresh, not no_track, progress))
     display.show_results(results)
     raise typer.Exit(1 if results.failures else 0)
+
+
+@app.command()
+def tune(
+    words: Words = None,
+    data: DataPath = None,
+    label: Label = None,
+    normal: Normal = None,
+    only: Only = None,
+    out: Out = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    fresh: Fresh = False,
+    no_track: NoTrack = False,
+    trials: Annotated[int | None, Option(help="Trials in all, with those already run. Default: 30.")] = None,
+) -> None:
+    """Search a variant's settings and thresholds, and compare it with the central baselines."""
+    from fedbench.cli import display
+    from fedbench.runs.execute import Options
+    from fedbench.runs.tuning import tune
+
+    study = _study(words or [], label, normal, only)
+    with display.progress() as progress:
+        results = tune.tune(study, Options(data, out, jobs, scheduler, fresh, not no_track, progress), trials)
+    display.show_results(results)
+    raise typer.Exit(1 if results.failures else 0)
+
+
+@app.command()
+def audit(
+    path: Annotated[Path, Argument(help="A file, or a folder of files.")],
+    changes: Annotated[list[str] | None, Argument(metavar="[data.key=value ...]")] = None,
+    label: Label = None,
+    normal: Normal = None,
+    as_json: Annotated[bool, Option("--json", help="Print the findings as JSON.")] = False,
+) -> None:
+    """Is this data fit to benchmark on? Balance, duplicates, conflicting labels and leaks."""
+    from fedbench.cli import findings
+    from fedbench.data import audit, sources
+    from fedbench.runs.study import load_study
+
+    settings = load_study({}, changes or [], label, _listed(normal) or None, ()).variants["default"].data
+    findings.show_audit(audit.audit(sources.locate(path, settings.source, Path()), settings), as_json)
+
+
+@app.command()
+def predict(
+    run_dir: Annotated[Path, Argument(help="A run's folder: RESULTS/runs/VARIANT/SEED.")],
+    file: Annotated[Path, Argument(help="Raw rows, with the columns that the model was trained on.")],
+    out: Annotated[Path, Option(help="The CSV or Parquet file to write.")],
+    client: Annotated[str | None, Option(help="Use this client's model, calibrator and threshold.")] = None,
+) -> None:
+    """Score raw rows with a trained model."""
+    from fedbench.runs.model import predict_file
+
+    print(f"Scored {predict_file(run_dir, file, out, client):,} rows into {out}")
 
 
 @app.command("data")
@@ -72,30 +122,33 @@ def data_sets(
     data: Annotated[Path, Option("--data", help="A root with one folder for each data set.")] = Path("data/raw"),
 ) -> None:
     """List the known data sets: found or not, source, licence and checksums."""
-    from fedbench.cli import display
+    from fedbench.cli import findings
     from fedbench.data.catalogue import holdings
 
-    display.show_holdings(holdings(data))
+    findings.show_holdings(holdings(data))
 
 
-def study_and_overrides(words: list[str]) -> tuple[str, list[str]]:
-    if words and ("=" not in words[0] or Path(words[0]).is_file()):
-        return words[0], words[1:]
-    return "compare", words
+def _study(words: list[str], label: str | None, normal: str | None, only: str | None) -> "Study":
+    from fedbench.runs.study import load_study
+
+    named = bool(words) and ("=" not in words[0] or words[0].endswith((".yaml", ".yml")))
+    return load_study(words[0] if named else "compare", words[named:], label, _listed(normal) or None, _listed(only))
 
 
-def listed(text: str | None) -> list[str]:
+def _listed(text: str | None) -> list[str]:
     return [item.strip() for item in (text or "").split(",") if item.strip()]
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):  # a terminal that cannot show a name must not lose the message
+        getattr(stream, "reconfigure", dict)(errors="backslashreplace")
     try:
         app(prog_name="fedbench")
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        advice = " Free some disk space and run it again: finished trainings are kept." if full else ""
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)
+        advice = " The disk is full. Free some space and run it again: finished trainings are kept." if full else ""
         print(f"Error: {error}.{advice}", file=sys.stderr)
         sys.exit(1)

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from rich import box
-from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.table import Table
 
-from fedbench.data.catalogue import Holding
+from fedbench.cli.terminal import console
 from fedbench.report.results import Results
 
 HEADINGS = {
@@ -21,44 +21,49 @@ HEADINGS = {
 }
 
 
-def console(stderr: bool = False) -> Console:
-    """Without markup, so that users' names stay text, and wide enough for a table when piped."""
-    out = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
-    if not out.is_terminal:
-        out.width = 200
-    return out
-
-
 @contextmanager
-def progress() -> Iterator[Callable[[int, int], None]]:
+def progress() -> Iterator[Callable[[str, int, int], None]]:
     terminal = console(stderr=True)
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=terminal, transient=True, disable=not terminal.is_terminal) as bar:
         task = bar.add_task("Reading data", total=None)
-        yield lambda done, total: bar.update(task, description="Runs", completed=done, total=total)
+        yield lambda what, done, total: bar.update(task, description=what, completed=done, total=total)
 
 
 def show_results(results: Results) -> None:
     out, manifest = console(), results.manifest
-    cards = [variant["data"] for variant in manifest["variants"].values()]
-    card, seeds = cards[0], len(manifest["seeds"])
+    card, seeds = next(iter(manifest["variants"].values()))["data"], len(manifest["seeds"])
     rows = sum(card["classes_after"].values())
     out.print(f"{manifest['name']} on {card['name']}: {rows:,} rows, {seeds} seed{'s' * (seeds > 1)}", style="bold")
     if card["synthetic"]:
-        out.print(
-            "Synthetic data: these numbers say nothing about real traffic. Give --data for that.",
-            style="yellow",
-        )
-    for note in dict.fromkeys(note for card in cards for note in [*card["notes"], *dropped(card["dropped"])]):
+        out.print("Synthetic data: these numbers say nothing about real traffic. Give --data for that.", style="yellow")
+    for note in dict.fromkeys(notes(manifest)):
         out.print(note, soft_wrap=True)
     if not results.metrics.empty:
         out.print(comparison(results))
     for claim in results.claims.itertuples():
         out.print(f"{claim.verdict:>13}  {claim.claim}", soft_wrap=True)
+    if tuning := manifest["tuning"]:
+        best = " ".join(f"{key}={value}" for key, value in tuning["best"].items()) or "its own settings"
+        out.print(
+            f"Best for {tuning['variant']} on validation rows: {best} ({results.folder / 'best.yaml'})", soft_wrap=True
+        )
     for failure in results.failures:
         console(stderr=True).print("{variant}, seed {seed}, failed: {reason}".format(**failure), soft_wrap=True)
     out.print(f"{results.cached} of {results.trainings} trainings came from the cache.")
     out.print(f"Report: {results.folder / 'report.html'}", soft_wrap=True)
+
+
+def notes(manifest: dict[str, Any]) -> Iterator[str]:
+    variants = list(manifest["variants"].values())
+    first = variants[0]["data"]
+    yield from (note for variant in variants for note in variant["data"]["notes"])
+    yield from [] if first["sites"] else dropped(first["dropped"])  # the sites' many are in the report
+    yield from (f"Warning: {warning}" for warning in first["warnings"])
+    if first["files"] > 1 and all(v["settings"]["partition"]["kind"] in ("iid", "dirichlet") for v in variants):
+        yield f"{first['files']} files were pooled for invented clients. If each is a site, try: fedbench run sites"
+    if variants[0]["settings"]["data"]["split"] == "site":
+        yield "Each site was held out in turn. Variants in which a site trains alone cannot be run that way."
 
 
 def dropped(reasons: dict[str, str]) -> list[str]:
@@ -92,20 +97,3 @@ def cell(mean: float, deviation: float) -> str:
     if math.isnan(mean):
         return ""
     return f"{mean:.3f}" if math.isnan(deviation) else f"{mean:.3f} ± {deviation:.3f}"
-
-
-def show_holdings(holdings: list[Holding]) -> None:
-    out = console()
-    for holding in holdings:
-        layout = holding.layout
-        state = "synthetic stand-in" if holding.synthetic else "found" if holding.digests else "not found"
-        out.print(f"{layout.name}: {state} in {holding.folder}", style="bold", soft_wrap=True)
-        lines = [layout.title, f"Source: {layout.origin}", f"Licence: {layout.licence}"]
-        if layout.layout_only:
-            lines.append("Its reader was checked on the layout only, not on rows to train on.")
-        if layout.official_digest:
-            matches = "matched" if layout.official_digest in holding.digests.values() else "not matched"
-            lines.append(f"Official SHA-256, {matches}: {layout.official_digest}")
-        lines += [f"{digest}  {name}" for name, digest in holding.digests.items()]
-        out.print("".join(f"  {line}\n" for line in lines), soft_wrap=True)
-    out.print("Licence terms are second-hand: check with each publisher.")

@@ -5,8 +5,9 @@ import math
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
@@ -16,7 +17,7 @@ from fedbench.core.errors import InputError
 
 FORMAT = 1  # of everything that fedbench stores
 MANIFEST = "study.json"
-STAGING, LOCK = ".staging", ".lock"
+MARKER, STAGING, LOCK = ".fedbench-results", ".staging", ".lock"
 TABLES = ("results", "rounds", "timings", "claims", "thresholds")
 OUTPUTS = (
     "runs",
@@ -25,7 +26,6 @@ OUTPUTS = (
     "tables",
     "figures",
     "report.html",
-    MANIFEST,
 )
 
 
@@ -71,11 +71,12 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def check_ours(out: Path) -> None:
     """Refuse to write among files that fedbench did not make."""
-    if not out.exists() or (out / STAGING).is_dir():
-        return
     if out.is_dir() and (out / MANIFEST).exists():
-        read_json(out / MANIFEST)
-    elif not out.is_dir() or any(entry.name != LOCK for entry in out.iterdir()):
+        try:
+            read_json(out / MANIFEST)
+        except InputError as error:
+            raise InputError(f"{error} Give --out a new or empty folder.") from None
+    elif out.exists() and not (out / MARKER).exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"'{out}' exists and fedbench did not make it. Give --out a new or empty folder.")
 
 
@@ -86,17 +87,34 @@ def staged(out: Path) -> Iterator[Path]:
     Anything else in `out` stays. A second command with the same `out` waits its turn.
     """
     check_ours(out)
-    out.mkdir(parents=True, exist_ok=True)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        (out / MARKER).touch()
+    except (NotADirectoryError, PermissionError, FileExistsError) as error:
+        raise InputError(f"Cannot write to '{out}': {error.strerror}. Give --out another folder.") from None
     with FileLock(out / LOCK):
         staging = out / STAGING
         shutil.rmtree(staging, ignore_errors=True)
-        (staging / "new").mkdir(parents=True)
+        (new := staging / "new").mkdir(parents=True)
         try:
-            yield staging / "new"
-            for name in OUTPUTS:
-                if (out / name).is_dir() or ((out / name).exists() and not (staging / "new" / name).exists()):
+            yield new
+            # The manifest goes first and comes back last, so that a mix of old and new never opens as results.
+            for name in (MANIFEST, *OUTPUTS):
+                if (out / name).exists():
                     (out / name).rename(staging / name)
-                if (staging / "new" / name).exists():
-                    (staging / "new" / name).replace(out / name)
+            for path in sorted(new.iterdir(), key=lambda path: path.name == MANIFEST):
+                path.replace(out / path.name)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A temporary folder. Those that killed commands left are removed: nobody holds their locks."""
+    parent.mkdir(parents=True, exist_ok=True)
+    for stale in parent.glob("scratch-*/in-use"):
+        with suppress(OSError), FileLock(stale.with_name(LOCK), timeout=0):
+            shutil.rmtree(stale.parent, ignore_errors=True)
+    with TemporaryDirectory(prefix="scratch-", dir=parent.resolve()) as name, FileLock(Path(name) / LOCK):
+        (Path(name) / "in-use").touch()
+        yield Path(name)

@@ -29,6 +29,8 @@ LABELS = {
     "bytes_to_target": "Bytes to target",
     "weight_shift": "Weight shift",
     "threshold": "Threshold",
+    "days": "Days of test traffic",
+    "false_alarms_per_day": "False alarms a day",
     "jsd": "Feature JSD (bits)",
     "label_jsd": "Label JSD (bits)",
     "cost": "Routing cost (Mbit)",

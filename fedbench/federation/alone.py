@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fedbench.core.arrays import Ints, Vector
 from fedbench.core.seeds import key, random_state
 from fedbench.data.prepare import Prepared
-from fedbench.federation.monitor import Monitor, check_finite
+from fedbench.federation.monitor import Monitor, Stop, check_finite
 from fedbench.federation.plan import Plan, Training
 from fedbench.federation.shards import shard_of
 from fedbench.models.base import Fitted, Iterative, Predictor
@@ -14,14 +14,14 @@ from fedbench.models.learner import Learner, Moments, Shard
 from fedbench.partition import Partition
 
 
-def train_central(data: Prepared, plan: Plan, seed: int, patience: int | None) -> Training:
+def train_central(data: Prepared, plan: Plan, seed: int, patience: int | None, stop: Stop | None) -> Training:
     model = MODELS.build(plan.model)
     if isinstance(model, Fitted):
         return Training([_fit(data, data.train, plan, seed, 0)])
     assert isinstance(model, Iterative)
     shape = data.x.shape[1], len(data.classes)
     learner = model.learner(*shape, plan.train)
-    monitor = Monitor(data, model, learner)
+    monitor = Monitor(data, model, learner, stop)
     lowest, kept = float("inf"), 0
     for round, weights, loss in _passes(learner, shard_of(data, data.train, plan.train), plan, seed, 0):
         validation = monitor.record(round, weights, {"loss": loss})

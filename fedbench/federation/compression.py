@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fedbench.core.arrays import Vector
-from fedbench.core.kinds import Registry
+from fedbench.core.kinds import Registry, subclass_of
 from fedbench.core.settings import Share
 
 
@@ -68,4 +68,6 @@ def _index_type(size: int) -> np.dtype:
     return np.min_scalar_type(size - 1)
 
 
-COMPRESSORS = Registry[Compressor]("compression", {"none": Uncompressed, "topk": TopK})
+COMPRESSORS = Registry[Compressor](
+    "compression", {"none": Uncompressed, "topk": TopK}, subclass_of(Compressor, "encode", "decode")
+)

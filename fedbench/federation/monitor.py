@@ -1,5 +1,7 @@
 """The record of a training, round by round."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fedbench.core.arrays import Ints, Vector
@@ -19,9 +21,16 @@ def check_finite(values: np.ndarray, round: int) -> None:
         raise DivergedError(f"Training diverged in round {round}. A lower train.lr may help.")
 
 
+Stop = Callable[[list[Record]], bool]  # sees one round's validation records, and says whether to give up
+
+
+class StoppedError(Exception):
+    """A training was given up. Its one argument is the record so far."""
+
+
 class Monitor:
-    def __init__(self, data: Prepared, model: Iterative, learner: Learner) -> None:
-        self.data, self.model, self.learner = data, model, learner
+    def __init__(self, data: Prepared, model: Iterative, learner: Learner, stop: Stop | None) -> None:
+        self.data, self.model, self.learner, self.stop = data, model, learner, stop
         self.history: list[Record] = []
         self.parts = {"validation": data.validation, "test": data.test}
         self.domains = {part: data.domains(rows) for part, rows in self.parts.items()}
@@ -30,7 +39,10 @@ class Monitor:
         """Score the round's weights. Only the validation loss is returned: test rows choose nothing."""
         check_finite(weights, round)
         self.history += [(round, "train", "all", metric, value) for metric, value in training.items()]
+        start = len(self.history)
         loss = self._score(round, weights, "validation")
+        if self.stop and self.stop(self.history[start:]):
+            raise StoppedError(self.history)
         self._score(round, weights, "test")
         return loss
 

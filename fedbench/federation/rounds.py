@@ -5,7 +5,7 @@ import numpy as np
 from fedbench.data.prepare import Prepared
 from fedbench.evaluation.metrics import NAN, Metrics, Scoped
 from fedbench.federation.loop import Federation
-from fedbench.federation.monitor import Monitor
+from fedbench.federation.monitor import Monitor, Stop
 from fedbench.federation.plan import Plan, Training
 from fedbench.federation.shards import shard_of
 from fedbench.federation.strategies import Strategy
@@ -14,7 +14,9 @@ from fedbench.models.kinds import MODELS
 from fedbench.partition import Partition
 
 
-def train_rounds(data: Prepared, partition: Partition, plan: Plan, seed: int, strategy: Strategy) -> Training:
+def train_rounds(
+    data: Prepared, partition: Partition, plan: Plan, seed: int, strategy: Strategy, stop: Stop | None = None
+) -> Training:
     model = MODELS.build(plan.model)
     assert isinstance(model, Iterative)
     shape = data.x.shape[1], len(data.classes)
@@ -22,7 +24,7 @@ def train_rounds(data: Prepared, partition: Partition, plan: Plan, seed: int, st
     holders = partition.holders(data.train)
     shards = [shard_of(data, rows, plan.train) for rows in holders.values()]
     federation = Federation(learner, shards, strategy, plan, seed)
-    monitor = Monitor(data, model, learner)
+    monitor = Monitor(data, model, learner, stop)
     for round in range(1, plan.rounds + 1):
         before = federation.weights
         updates = federation.run_round(round)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fedbench.core.arrays import Vector
-from fedbench.core.kinds import Registry
+from fedbench.core.kinds import Registry, subclass_of
 from fedbench.core.settings import Count, Share
 
 
@@ -86,5 +86,7 @@ class Local:
 
 
 STRATEGIES = Registry[Strategy | Central | Local](
-    "strategy", {"central": Central, "local": Local, "fedavg": FedAvg, "fedasync": FedAsync}
+    "strategy",
+    {"central": Central, "local": Local, "fedavg": FedAvg, "fedasync": FedAsync},
+    subclass_of(Strategy, "aggregate"),
 )

@@ -20,6 +20,9 @@ class Model:
     def check(self, train: Train) -> None:
         """Refuse training settings that this model cannot follow."""
 
+    def check_shape(self, features: int, classes: int) -> None:
+        """Refuse data that this model cannot take."""
+
 
 class Fitted(Model):
     """A model that is fitted in one go, on rows held in one place."""

@@ -9,6 +9,7 @@ from fedbench.core.errors import InputError
 from fedbench.core.kinds import Registry
 from fedbench.core.settings import Count, NonNegative, Positive, Rate, Several
 from fedbench.models.base import Fitted, Iterative, Model, Predictor
+from fedbench.models.custom import as_model
 from fedbench.models.dense import Dense, Reconstruction, error_logits
 from fedbench.models.learner import Learner, Shard, Train
 from fedbench.models.logistic import LogisticLearner, as_layer
@@ -156,4 +157,5 @@ MODELS = Registry[Model](
         "lightgbm": LightGbm,
         "majority": Majority,
     },
+    as_model,
 )

@@ -1,18 +1,27 @@
 """A trained predictor as one `.npz` file of plain arrays. Nothing is pickled."""
 
 import zipfile
+import zlib
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fedbench.core.errors import InputError
 from fedbench.models.base import Predictor
+from fedbench.models.custom import Custom
 from fedbench.models.dense import Dense, Reconstruction
 from fedbench.models.trees import Forest, Trees
 
 # These names and the classes' fields are a stored format.
-TYPES: dict[str, Any] = {"dense": Dense, "reconstruction": Reconstruction, "trees": Trees, "forest": Forest}
+TYPES: dict[str, Any] = {
+    "dense": Dense,
+    "reconstruction": Reconstruction,
+    "trees": Trees,
+    "forest": Forest,
+    "custom": Custom,
+}
 
 
 def save_predictor(predictor: Predictor, path: Path) -> None:
@@ -26,7 +35,10 @@ def save_predictor(predictor: Predictor, path: Path) -> None:
 
 
 def load_predictor(path: Path) -> Predictor:
-    with np.load(path) as archive:
-        arrays = dict(archive)
+    try:
+        with np.load(path) as archive:
+            arrays = dict(archive)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise InputError(f"'{path}' is missing or damaged. Run the study again to write it anew.") from None
     predictor: Predictor = TYPES[str(arrays.pop("type"))](**arrays)
     return predictor

@@ -1,10 +1,10 @@
 """Rows to clients."""
 
-from fedbench.core.kinds import Registry
+from fedbench.core.kinds import Registry, subclass_of
 from fedbench.partition.base import Partition, Partitioner
 from fedbench.partition.natural import ByColumn, ByFile, BySite
 from fedbench.partition.routing import Conventional, LeastCost, LeastDelay
-from fedbench.partition.simulated import Dirichlet, Iid
+from fedbench.partition.simulated import Dirichlet, Iid, Quantity
 
 __all__ = ["PARTITIONERS", "Partition", "Partitioner"]
 
@@ -13,6 +13,7 @@ PARTITIONERS = Registry[Partitioner](
     {
         "iid": Iid,
         "dirichlet": Dirichlet,
+        "quantity": Quantity,
         "site": BySite,
         "file": ByFile,
         "column": ByColumn,
@@ -20,4 +21,5 @@ PARTITIONERS = Registry[Partitioner](
         "least_delay": LeastDelay,
         "least_cost": LeastCost,
     },
+    subclass_of(Partitioner, "assign"),
 )

@@ -36,6 +36,19 @@ class Dirichlet(Partitioner):
         return fill_empty(deal(y, shares, rng), self.clients, rng)
 
 
+@dataclass
+class Quantity(Partitioner):
+    """Quantity skew: the clients' sizes are drawn from Dirichlet(α), and their class mixes are alike."""
+
+    clients: Count = 10
+    alpha: Positive = 0.5
+
+    def assign(self, x: Matrix, y: Ints, rng: np.random.Generator) -> Ints:
+        check_enough(len(y), self.clients)
+        shares = np.tile(rng.dirichlet(np.full(self.clients, self.alpha)), (y.max() + 1, 1))
+        return fill_empty(deal(y, shares, rng), self.clients, rng)
+
+
 def check_enough(rows: int, clients: int) -> None:
     if clients > rows:
         raise InputError(

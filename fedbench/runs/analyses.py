@@ -5,6 +5,7 @@ import pandas as pd
 
 from fedbench.core.seeds import generator, random_state
 from fedbench.data.prepare import Prepared
+from fedbench.data.split import TEST
 from fedbench.data.traces import COUNT
 from fedbench.evaluation.attribution import Attribution, is_linear, shap_values
 from fedbench.evaluation.decision import in_scope
@@ -20,6 +21,8 @@ def analyse(run: Run, data: Prepared, scored: Scored, header: Header) -> None:
         _skew(run, data, scored)
     if run.settings.decision.sets_alarms:
         _thresholds(run, data, scored)
+    if data.card.timed and data.classes.normal and not run.settings.data.test:
+        _by_the_day(run, data, scored)
     if header.attribution and run.variant in header.attribution.variants:
         _attribution(run, data, scored, header.attribution)
 
@@ -62,6 +65,22 @@ def _thresholds(run: Run, data: Prepared, scored: Scored) -> None:
         rows.append(row)
     scored.tables["thresholds"] = pd.DataFrame(rows)
     scored.add({scope: {"threshold": threshold} for scope, threshold in found.items()})
+
+
+def _by_the_day(run: Run, data: Prepared, scored: Scored) -> None:
+    """Each client's test rows stand for their share of the days that all its rows span."""
+    rows = pd.DataFrame(
+        {"time": data.meta["time"].to_numpy(), "test": data.meta["part"].to_numpy() == TEST, "false": False}
+    )
+    normal = data.classes.normal
+    rows.loc[rows["test"], "false"] = (data.y[data.test] < normal) & (scored.scores.predicted >= normal)
+    for k, own in rows.groupby(run.partition.client):
+        own = own[own["test"]] if run.settings.data.split == "time" else own
+        days = (own["time"].max() - own["time"].min()) / 86_400 * own["test"].mean()
+        if days > 0:
+            scored.add(
+                {f"client:{run.partition.names[k]}": {"days": days, "false_alarms_per_day": own["false"].sum() / days}}
+            )
 
 
 def _attribution(run: Run, data: Prepared, scored: Scored, settings: Attribution) -> None:

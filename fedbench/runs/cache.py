@@ -46,6 +46,7 @@ def code_digest() -> str:
 def training_key(run: Run) -> str:
     parts = [run.settings.used(), run.seed, run.shared.digest, versions(), code_digest()]
     digest = sha256(json.dumps(parts, sort_keys=True).encode())
+    digest.update(b"".join(run.plugins.values()))
     if not run.settings.pooled:
         digest.update(run.partition.client.data)
         digest.update(repr(run.partition.names).encode())

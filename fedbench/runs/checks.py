@@ -10,6 +10,7 @@ from fedbench.runs.settings import Settings
 
 def check_against_data(settings: Settings, data: Prepared) -> None:
     decision = settings.decision
+    MODELS.build(settings.model).check_shape(data.x.shape[1], len(data.classes))
     if "domain" in (decision.per, decision.threshold_per) and "domain" not in data.meta:
         raise InputError("A decision by domain needs data.sites, which names the domains. Use global or client.")
     if decision.sets_alarms and not data.classes.normal:

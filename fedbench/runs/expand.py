@@ -1,6 +1,6 @@
 """A study and its data, expanded into runs. Every mistake in either shows here, before any training."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -8,9 +8,11 @@ from uuid import uuid4
 
 import joblib
 
-from fedbench.core.errors import blaming
+from fedbench.core.errors import InputError, blaming
+from fedbench.core.plugins import describe
+from fedbench.data.dataset import Dataset
 from fedbench.data.load import open_data
-from fedbench.data.prepare import Prepared, prepare
+from fedbench.data.prepare import Prepared, held_out_sites, prepare
 from fedbench.data.sources import Source
 from fedbench.partition import PARTITIONERS, Partition
 from fedbench.runs.checks import check_against_data, check_attribution
@@ -29,19 +31,19 @@ class Shared:
     def of(cls, data: Prepared, scratch: Path) -> "Shared":
         path = scratch / f"{uuid4().hex}.joblib"
         joblib.dump(data, path)
-        return cls(path, fingerprint(data))
+        return cls(path, fingerprint(data, slice(None)))
 
     def open(self) -> Prepared:
         data: Prepared = joblib.load(self.path, mmap_mode="r")
         return data
 
 
-def fingerprint(data: Prepared) -> str:
-    digest = sha256(data.x.data)
-    digest.update(data.y.data)
-    digest.update(repr((data.x.shape, data.validation, len(data.classes), data.classes.normal)).encode())
-    for scope, rows in data.domains(slice(None)).items():
-        digest.update(scope.encode() + rows.tobytes())
+def fingerprint(data: Prepared, rows: slice) -> str:
+    digest = sha256(data.x[rows].data)
+    digest.update(data.y[rows].data)
+    digest.update(repr((data.x.shape[1], data.validation, len(data.classes), data.classes.normal)).encode())
+    for scope, members in data.domains(rows).items():
+        digest.update(scope.encode() + members.tobytes())
     return digest.hexdigest()
 
 
@@ -52,31 +54,64 @@ class Run:
     settings: Settings
     shared: Shared
     partition: Partition
+    plugins: dict[str, bytes]  # the content of each file that training loads
+    held_out: str | None = None  # with `data.split: site`, a variant and seed have one run for each site
 
 
-def expand(study: Study, source: Source, scratch: Path) -> list[Run]:
-    """Read once for each `data` section, prepare once a seed, and partition once for equal settings."""
-    groups: dict[str, list[str]] = {}
-    for name, settings in study.variants.items():
-        groups.setdefault(repr((settings.data, settings.site_column)), []).append(name)
-    runs = [run for names in groups.values() for run in _runs(study, names, source, scratch)]
-    order = list(study.variants)
-    return sorted(runs, key=lambda run: (order.index(run.variant), study.seeds.index(run.seed)))
+class Expander:
+    """Reads once for each `data` section, prepares once a split, and partitions once for equal settings."""
 
+    def __init__(self, source: Source, scratch: Path) -> None:
+        self.source, self.scratch = source, scratch
+        self._open: dict[str, Callable[[int], Dataset]] = {}
+        self._prepared: dict[tuple[str, int], dict[str | None, Shared]] = {}
+        self._partitions: dict[tuple[Shared, str, int], Partition] = {}
 
-def _runs(study: Study, variants: list[str], source: Source, scratch: Path) -> Iterator[Run]:
-    first, attribution = study.variants[variants[0]], study.header.attribution
-    dataset_of = open_data(source, first.data, scratch, first.site_column)
-    for seed in study.seeds:
-        data = prepare(dataset_of(seed), first.data, seed)
-        shared = Shared.of(data, scratch)
-        partitions: dict[str, Partition] = {}
-        for name in variants:
-            settings = study.variants[name]
-            with blaming(f"variant {name}"):
+    def expand(self, study: Study) -> list[Run]:
+        by_data = sorted(study.variants, key=lambda name: _data_key(study.variants[name]))
+        runs = {name: [run for seed in study.seeds for run in self.runs(study, name, seed)] for name in by_data}
+        self._open.clear()  # the table is the largest thing in memory, and training has no use for it
+        if not any(runs.values()):
+            raise InputError("A held-out site has no rows to train alone on. Select a variant that is not local.")
+        return [run for name in study.variants for run in runs[name]]
+
+    def runs(self, study: Study, variant: str, seed: int) -> Iterator[Run]:
+        settings, attribution = study.variants[variant], study.header.attribution
+        if settings.data.split == "site" and settings.strategy["kind"] == "local":
+            return
+        for held_out, shared in self._splits(settings, seed).items():
+            data = shared.open()
+            with blaming(f"variant {variant}"):
                 check_against_data(settings, data)
-                if (kind := repr(settings.partition)) not in partitions:
-                    partitions[kind] = PARTITIONERS.build(settings.partition).partition(data, seed)
-                if attribution and name in attribution.variants:
-                    check_attribution(attribution, settings, data, partitions[kind])
-            yield Run(name, seed, settings, shared, partitions[kind])
+                if (key := (shared, repr(settings.partition), seed)) not in self._partitions:
+                    self._partitions[key] = _partition(settings, data, seed)
+                if attribution and variant in attribution.variants:
+                    check_attribution(attribution, settings, data, self._partitions[key])
+            yield Run(variant, seed, settings, shared, self._partitions[key], settings.plugins(), held_out)
+
+    def _splits(self, settings: Settings, seed: int) -> dict[str | None, Shared]:
+        key, section = _data_key(settings), settings.data
+        seed = seed if section.split_seed is None else section.split_seed
+        if (key, seed) not in self._prepared:
+            if key not in self._open:
+                self._open.clear()
+                self._open[key] = open_data(self.source, section, self.scratch, settings.site_column)
+            dataset = self._open[key](seed)
+            self._prepared[key, seed] = {
+                site: Shared.of(prepare(dataset, section, seed, site), self.scratch)
+                for site in held_out_sites(dataset, section)
+            }
+        return self._prepared[key, seed]
+
+
+def _data_key(settings: Settings) -> str:
+    return repr((settings.data, settings.site_column))
+
+
+def _partition(settings: Settings, data: Prepared, seed: int) -> Partition:
+    try:
+        return PARTITIONERS.build(settings.partition).partition(data, seed)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"partition.kind={settings.partition['kind']} failed. {describe(error)}") from error

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fedbench.core.errors import InputError, suggest
+from fedbench.core.errors import InputError, blaming, suggest
+from fedbench.core.files import write_atomically
 from fedbench.data.dataset import SiteCard
 from fedbench.data.reading import Table, fold, read_table
 from fedbench.data.traces import describe, windows
@@ -31,7 +32,8 @@ class Model:
         site = self._site(client, table) if detector.sites else None
         frame = self._traces(table, site) if site else table.frame
         who = pd.DataFrame({"client": client, "domain": site.domain if site else None}, index=frame.index)
-        scores = detector.score(detector.encoder.transform(frame), who)
+        with blaming(str(source) if isinstance(source, Path) else "The rows"):
+            scores = detector.score(detector.encoder.transform(frame), who)
         result = detector.table(scores)
         if detector.classes.normal and (client or detector.deciders[0].thresholds):
             result["score"] = Alarms.of(scores, detector.classes).score
@@ -86,5 +88,21 @@ def load_model(run: str | Path) -> Model:
     """The model of a run's folder, such as `results/compare/flows/runs/rf/0`."""
     folder = Path(run) / "model" if (Path(run) / "model").is_dir() else Path(run)
     if not (folder / "model.json").is_file():
-        raise InputError(f"'{run}' holds no model. Give a run's folder: RESULTS/runs/VARIANT/SEED.")
+        inside = (
+            next(iter(sorted(folder.glob("**/model/model.json"))), None)
+            if (folder / "runs").is_dir() or (folder / "run.json").exists()
+            else None
+        )
+        example = f"such as '{inside.parent.parent}'" if inside else "RESULTS/runs/VARIANT/SEED"
+        raise InputError(f"'{run}' holds no model of its own. Give a run's folder, {example}.")
     return Model(Detector.load(folder))
+
+
+def predict_file(run: Path, file: Path, out: Path, client: str | None) -> int:
+    """Returns how many rows were written."""
+    if out.is_dir() or out.resolve() == file.resolve():
+        raise InputError(f"--out is '{out}', which is {'a folder' if out.is_dir() else 'the input'}. Name a new file.")
+    table = load_model(run).predict(file, client)
+    parquet = out.suffix.lower() == ".parquet"
+    write_atomically(out, table.to_parquet(index=False) if parquet else table.to_csv(index=False).encode())
+    return len(table)

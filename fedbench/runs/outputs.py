@@ -9,12 +9,12 @@ import pandas as pd
 
 from fedbench.core.files import FORMAT, MANIFEST, write_json
 from fedbench.data.prepare import Prepared
-from fedbench.data.split import PARTS
 from fedbench.evaluation.claims import Verdict
 from fedbench.federation.plan import Training
-from fedbench.runs.cache import training_key, versions
 from fedbench.runs.expand import Run
+from fedbench.runs.folds import Fold, Result, fold_name, join_folds
 from fedbench.runs.paper import against_paper
+from fedbench.runs.run_files import write_run
 from fedbench.runs.scoring import Scored
 from fedbench.runs.study import Study
 
@@ -23,37 +23,43 @@ COLUMNS = {
     "rounds": ["round", "part", "scope", "metric", "value"],
     "timings": ["metric", "value"],
 }
+Key = tuple[str, int]  # variant, seed
 HEADLINE = ("accuracy", "macro_f1", "auc", "false_alarm_rate", "miss_rate", "ece")
 
 
 class Outputs:
     """Takes runs in any order, and writes the tables in the study's."""
 
-    def __init__(self, folder: Path, study: Study) -> None:
-        self.folder, self.study = folder, study
-        self.rows: dict[tuple[str, int], dict[str, list[Any]]] = {}
-        self.thresholds: dict[tuple[str, int], pd.DataFrame] = {}
-        self.failures: dict[tuple[str, int], str] = {}
+    def __init__(self, folder: Path, study: Study, tuning: dict[str, Any] | None = None) -> None:
+        self.folder, self.study, self.tuning = folder, study, tuning
+        self.results: dict[Key, Result] = {}
+        self.folds: dict[Key, list[Fold]] = {}
+        self.failures: dict[Key, str] = {}
 
     def add(self, run: Run, data: Prepared, training: Training, scored: Scored) -> None:
-        write_run(self.folder / "runs" / run.variant / str(run.seed), run, data, scored)
-        if "thresholds" in scored.tables:
-            self.thresholds[run.variant, run.seed] = scored.tables["thresholds"]
-        self.rows[run.variant, run.seed] = {
-            "results": [(scope, *item) for scope, metrics in scored.metrics.items() for item in metrics.items()],
-            "rounds": training.history,
-            "timings": list(training.timings.items()),
-        }
+        key = run.variant, run.seed
+        result = Result(scored.metrics, training.history, training.timings, scored.tables.pop("thresholds", None))
+        if run.held_out is None:
+            write_run(self._folder(key), run, data, scored)
+            self.results[key] = result
+        else:
+            name = fold_name(run.held_out, list(data.meta["site"].cat.categories))
+            write_run(self._folder(key) / name, run, data, scored)
+            self.folds.setdefault(key, []).append(Fold(run.held_out, result, data.y[data.test], scored.scores))
+
+    def _folder(self, key: Key) -> Path:
+        return self.folder / "runs" / key[0] / str(key[1])
 
     def finish(self, runs: list[Run]) -> None:
-        order = [(run.variant, run.seed) for run in runs]
         first = {run.variant: run for run in reversed(runs)}
-        paper = against_paper(self.study, [run.shared.open().card for run in first.values()])
-        tables = {name: self._table(name, order) for name in COLUMNS}
+        data = {name: first[name].shared.open() for name in self.study.variants if name in first}
+        for key, folds in self.folds.items():
+            if key not in self.failures:
+                self.results[key] = join_folds(self._folder(key), folds, data[key[0]].classes)
+        order = list(dict.fromkeys((run.variant, run.seed) for run in runs))
+        paper = against_paper(self.study, [each.card for each in data.values()])
+        tables = _tables({key: self.results[key] for key in order if key in self.results})
         tables["claims"] = self._claims(tables["results"], bool(paper and paper["comparable"]))
-        if self.thresholds:
-            ordered = {key: self.thresholds[key] for key in order if key in self.thresholds}
-            tables["thresholds"] = pd.concat(ordered, names=["variant", "seed"]).reset_index(level=[0, 1])
         for name, table in tables.items():
             table.to_csv(self.folder / f"{name}.csv", index=False, lineterminator="\n")
         write_json(self.folder / "summary.json", summary(tables["results"]))
@@ -61,12 +67,11 @@ class Outputs:
             "format": FORMAT,
             **self.study.header.model_dump(mode="json"),
             "paper": paper,
+            "tuning": self.tuning,
             "commit": git_commit(),
-            "variants": {name: _describe(first[name]) for name in self.study.variants},
+            "variants": {name: _describe(first[name], each) for name, each in data.items()},
             "failures": [
-                {"variant": key[0], "seed": key[1], "reason": self.failures[key]}
-                for key in order
-                if key in self.failures
+                {"variant": v, "seed": s, "reason": self.failures[v, s]} for v, s in order if (v, s) in self.failures
             ],
         }
         write_json(self.folder / MANIFEST, manifest)
@@ -79,9 +84,22 @@ class Outputs:
         ]
         return pd.DataFrame(rows, columns=["claim", "published", *Verdict._fields])
 
-    def _table(self, name: str, order: list[tuple[str, int]]) -> pd.DataFrame:
-        rows = [(*key, *row) for key in order if key in self.rows for row in self.rows[key][name]]
-        return pd.DataFrame(rows, columns=["variant", "seed", *COLUMNS[name]]).astype({"value": float})
+
+def _tables(results: dict[Key, Result]) -> dict[str, pd.DataFrame]:
+    rows: dict[str, list[Any]] = {name: [] for name in COLUMNS}
+    for key, result in results.items():
+        rows["results"] += [
+            (*key, scope, *item) for scope, metrics in result.metrics.items() for item in metrics.items()
+        ]
+        rows["rounds"] += [(*key, *record) for record in result.history]
+        rows["timings"] += [(*key, *item) for item in result.timings.items()]
+    tables = {
+        name: pd.DataFrame(rows[name], columns=["variant", "seed", *columns]).astype({"value": float})
+        for name, columns in COLUMNS.items()
+    }
+    if thresholds := {key: result.thresholds for key, result in results.items() if result.thresholds is not None}:
+        tables["thresholds"] = pd.concat(thresholds, names=["variant", "seed"]).reset_index(level=[0, 1])
+    return tables
 
 
 def git_commit() -> str | None:
@@ -93,8 +111,7 @@ def git_commit() -> str | None:
     return done.stdout.strip()
 
 
-def _describe(run: Run) -> dict[str, Any]:
-    data = run.shared.open()
+def _describe(run: Run, data: Prepared) -> dict[str, Any]:
     return {
         "settings": run.settings.model_dump(mode="json"),
         "data": asdict(data.card),
@@ -106,39 +123,3 @@ def summary(results: pd.DataFrame) -> dict[str, dict[str, float]]:
     overall = results[(results["scope"] == "all") & results["metric"].isin(HEADLINE)]
     means = overall.groupby(["variant", "metric"], sort=False)["value"].mean().round(6)
     return {name: means[name].dropna().to_dict() for name in overall["variant"].unique()}
-
-
-def write_run(folder: Path, run: Run, data: Prepared, scored: Scored) -> None:
-    scored.detector.save(folder / "model")
-    description = {
-        "format": FORMAT,
-        "variant": run.variant,
-        "seed": run.seed,
-        "settings": run.settings.model_dump(mode="json"),
-        "features": data.encoder.names,
-        "classes": data.classes.names,
-        "data_hash": data.card.digest,
-        "synthetic": data.card.synthetic,
-        "training_hash": training_key(run),
-        "versions": versions(),
-    }
-    write_json(folder / "run.json", description)
-    split = pd.DataFrame(
-        {
-            "row": data.meta.index,
-            "part": pd.Index(PARTS)[data.meta["part"]],
-            "client": pd.Index(run.partition.names)[run.partition.client],
-        }
-    )
-    predictions = split.iloc[data.test].drop(columns="part").reset_index(drop=True)
-    predictions["label"] = pd.Index(data.classes.names)[data.y[data.test]]
-    predictions = predictions.join(scored.detector.table(scored.scores))
-    if "domain" in data.meta:
-        predictions["domain"] = data.meta["domain"].iloc[data.test].to_numpy(str)
-    tables = {
-        "split": split.sort_values("row"),
-        "predictions": predictions.sort_values("row"),
-    } | scored.tables
-    tables.pop("thresholds", None)  # they are in thresholds.csv
-    for name, table in tables.items():
-        table.to_parquet(folder / f"{name}.parquet", index=False, compression="zstd")

@@ -5,7 +5,6 @@ from typing import Any
 
 from fedbench.data.dataset import Card, SiteCard
 from fedbench.data.layouts import LAYOUTS
-from fedbench.federation.plan import Plan
 from fedbench.runs.settings import Settings, leaves
 from fedbench.runs.study import Study
 
@@ -64,9 +63,5 @@ def _some(names: list[str]) -> str:
 
 
 def _changes(ours: Settings, theirs: Settings) -> list[str]:
-    new, old = (dict(leaves(_in_effect(settings))) for settings in (ours, theirs))
+    new, old = (dict(leaves(settings.in_effect())) for settings in (ours, theirs))
     return [f"{key} is {value}, not {old.get(key, 'unset')}" for key, value in new.items() if value != old.get(key)]
-
-
-def _in_effect(settings: Settings) -> dict[str, Any]:
-    return settings.used() | settings.model_dump(mode="json", exclude=set(Plan.model_fields))

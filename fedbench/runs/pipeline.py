@@ -10,10 +10,12 @@ from fedbench.core.files import project_root
 from fedbench.core.settings import Section, checked
 from fedbench.data.synthetic import STAND_INS, write_stand_in
 from fedbench.report.results import Results
-from fedbench.runs.execute import run
+from fedbench.runs.execute import Options, run_study
 from fedbench.runs.settings import merge
+from fedbench.runs.study import Study
 from fedbench.runs.study_file import parse_yaml, read_overrides
 from fedbench.runs.tracking.publish import publish
+from fedbench.runs.tuning.tune import tune
 
 OUT = Path("pipeline")
 
@@ -40,7 +42,8 @@ def study(params: Params, name: str) -> None:
     source, only = overrides.pop("study", name), overrides.pop("only", ())
     # An experiment's temporary workspace lacks data that DVC does not track.
     root = params.data if params.data.exists() else project_root() / params.data
-    results = run(source, overrides, data=root, only=only, out=OUT / name, track=False)
+    command = tune if "tune" in overrides else run_study
+    results = command(Study.load(source, overrides, only), Options(root, OUT / name, track=False))
     print(f"{name}: {results.cached} of {results.trainings} trainings came from the cache.")
     if results.failures:
         sys.exit("{variant}, seed {seed}, failed: {reason}".format(**results.failures[0]))

@@ -5,6 +5,7 @@ from typing import Any
 
 from fedbench.core.errors import InputError, suggest
 from fedbench.core.kinds import Kind, Registry
+from fedbench.core.plugins import find_plugin, is_plugin
 from fedbench.core.settings import Section, checked
 from fedbench.data.settings import Data
 from fedbench.evaluation.decision import Decision
@@ -16,6 +17,7 @@ from fedbench.federation.strategies import STRATEGIES
 from fedbench.models.kinds import MODELS
 from fedbench.models.learner import Train
 from fedbench.partition import PARTITIONERS
+from fedbench.partition.natural import Natural
 
 Layer = dict[str, Any]
 
@@ -49,8 +51,19 @@ class Settings(Plan):
     def site_column(self) -> str | None:
         return self.partition.get("column") if self.partition["kind"] in ("column", "site") else None
 
+    def in_effect(self) -> Layer:
+        """Without the training settings that this model and strategy never read."""
+        return self.used() | self.model_dump(mode="json", exclude=set(Plan.model_fields))
+
+    def plugins(self) -> dict[str, bytes]:
+        """The files that training loads. A partitioner's is not among them: its work is done before."""
+        kinds = [section["kind"] for section in (self.model, self.strategy, self.compression)]
+        return {plugin.path: plugin.source for plugin in map(find_plugin, filter(is_plugin, kinds))}
+
     def check(self) -> None:
         super().check()
+        if self.data.split == "site" and not issubclass(PARTITIONERS.find(self.partition["kind"]), Natural):
+            raise InputError("data.split=site needs the sites as clients. Set partition.kind to file or column.")
         if not MODELS.build(self.model).probabilistic:
             kind = f"model.kind={self.model['kind']}"
             if self.data.train_on != "normal":

@@ -25,6 +25,7 @@ from fedbench.runs.settings import (
     resolve,
 )
 from fedbench.runs.study_file import find_study, inherit, read_overrides, read_study, variants_of
+from fedbench.runs.tuning.settings import Tune
 
 
 class Header(Section):
@@ -35,6 +36,7 @@ class Header(Section):
     seeds: Several[Annotated[int, Field(ge=0, strict=True)]] = (0, 1, 2, 3, 4)
     target_accuracy: Share = 0.8
     claims: tuple[Claim, ...] = ()
+    tune: Tune = Tune()
     attribution: Attribution | None = None
     # The built-in study whose published values it is set beside.
     paper: Literal["intrusion", "calibration", "routing"] | None = None
@@ -77,6 +79,24 @@ class Study:
             variants = {name: layers.settings(name) for name in layers.select(only)}
             layers.check_reach(variants, changes)
         return cls(header, variants, layers)
+
+
+def load_study(
+    study: Study | str | Path | Mapping[str, Any],
+    overrides: Iterable[str] | Mapping[str, Any],
+    label: str | None,
+    normal: str | Iterable[str] | None,
+    only: Iterable[str],
+) -> Study:
+    """`Study.load`, with `--label` and `--normal` as overrides."""
+    named = {
+        "label": label,
+        "normal": list(normal) if isinstance(normal, Iterable) and not isinstance(normal, str) else normal,
+    }
+    layer = read_overrides(overrides)
+    if given := {key: value for key, value in named.items() if value is not None}:
+        layer = merge(layer, {"data": given})
+    return Study.load(study, layer, only)
 
 
 @dataclass(frozen=True)

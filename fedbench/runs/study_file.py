@@ -1,5 +1,6 @@
 """Study files and `key=value` arguments as plain layers of keys."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from fedbench.core.errors import InputError, suggest
+from fedbench.core.plugins import is_plugin
 from fedbench.runs.settings import Layer, apply, merge, nest
 
 BUILT_IN = Path(__file__).parent.parent / "studies"
@@ -38,7 +40,15 @@ def read_study(path: Path, extending: tuple[Path, ...] = ()) -> Layer:
     values = parse_yaml(path.read_bytes(), str(path))
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold keys and values, such as `rounds: 20`.")
-    return inherit({"name": path.stem, **values}, path.parent, (*extending, path.resolve()))
+    return inherit({"name": path.stem, **_beside(values, path.parent)}, path.parent, (*extending, path.resolve()))
+
+
+def _beside(value: Any, folder: Path, key: Any = None) -> Any:
+    """Files that a study file names are looked for beside it first."""
+    if isinstance(value, dict):
+        return {inner: _beside(item, folder, inner) for inner, item in value.items()}
+    names_file = isinstance(value, str) and (key in ("test", "delays") or (key == "kind" and is_plugin(value)))
+    return str(folder / value) if names_file and (folder / re.sub(r"(?<=\.py):.*", "", value)).exists() else value
 
 
 def inherit(values: Layer, folder: Path, extending: tuple[Path, ...] = ()) -> Layer:
@@ -72,4 +82,6 @@ def _pair(text: str) -> tuple[str, Any]:
     path, equals, value = text.partition("=")
     if not equals or not path.strip():
         raise InputError(f"'{text}' is not of the form key=value, such as rounds=20.")
+    if value.startswith("%"):  # a date format, which YAML would take for a directive
+        return path.strip(), value
     return path.strip(), parse_yaml(value, f"The value of '{text}'")

@@ -1,21 +1,27 @@
-"""Where trainings run: in this process, or in a pool of others."""
+"""Where trainings run: in this process, in a pool of others, or on a Dask cluster."""
 
 import os
+import pickle
 import signal
 import threading
-import traceback
-from collections.abc import Iterator, Sequence
-from concurrent.futures import as_completed
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass
-from textwrap import shorten
+from pathlib import Path
+from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor, cpu_count
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from fedbench.core.errors import DivergedError, InputError
+from fedbench.core.plugins import describe, providing
 from fedbench.data.prepare import Prepared
+from fedbench.federation.monitor import Stop, StoppedError
 from fedbench.federation.plan import Training
 from fedbench.federation.train import train
+from fedbench.runs.cache import code_digest
 from fedbench.runs.expand import Run
 
 
@@ -24,38 +30,64 @@ class Failure:
     reason: str
 
 
-Outcome = Training | Failure
+Outcome = Training | Failure | StoppedError
 
 
-def attempt(run: Run, data: Prepared | None = None) -> Outcome:
+def attempt(run: Run, data: Prepared | None = None, stop: Stop | None = None) -> Outcome:
     """Train, turning any error into a failure of this run alone."""
     try:
-        return train(data or run.shared.open(), run.partition, run.settings, run.seed)
+        with providing(run.plugins):
+            return train(data or run.shared.open(), run.partition, run.settings, run.seed, stop)
+    except StoppedError as stopped:
+        return stopped
     except (DivergedError, InputError) as error:
         return Failure(str(error))
     except Exception as error:
-        where = traceback.extract_tb(error.__traceback__)[-1]
-        return Failure(f"{type(error).__name__}: {shorten(str(error), 500)} ({where.filename}, line {where.lineno})")
+        return Failure(describe(error))
 
 
-def train_all(runs: Sequence[Run], jobs: int | None) -> Iterator[tuple[Run, Outcome]]:
-    """Each run with its outcome, as they finish."""
-    jobs = min(jobs or cpu_count(), len(runs))
-    if jobs <= 1:
-        yield from ((run, attempt(run)) for run in runs)
-        return
-    # loky starts fresh interpreters, as OpenMP needs, without running the caller's script again.
-    threads = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
-    pool = ProcessPoolExecutor(jobs, initializer=_serve, initargs=(os.getpid(),), env=threads)
-    try:
-        pending = {pool.submit(attempt, run): run for run in runs}
-        for future in as_completed(pending):
-            try:
-                yield pending.pop(future), future.result()
-            except TerminatedWorkerError:
-                raise OSError("A worker was killed, perhaps for lack of memory. Try a lower --jobs.") from None
-    finally:
-        pool.shutdown(kill_workers=True)
+class Workers:
+    """This process alone. A subclass sends the same call elsewhere."""
+
+    count = 1
+    backlog = 1  # how many trainings to hand over before waiting for one
+
+    def submit(self, run: Run, stop: Stop | None = None) -> Future[Outcome]:
+        future: Future[Outcome] = Future()
+        future.set_result(attempt(run, None, stop))
+        return future
+
+    def outcome(self, future: Future[Outcome]) -> Outcome:
+        return future.result()
+
+    def close(self) -> None:
+        pass
+
+
+class Processes(Workers):
+    def __init__(self, count: int) -> None:
+        self.count, self.backlog = count, 3 * count  # they go on while the parent scores
+        # loky starts fresh interpreters, as OpenMP needs, without running the caller's script again.
+        threads = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+        self.pool = ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),), env=threads)
+
+    def submit(self, run: Run, stop: Stop | None = None) -> Future[Outcome]:
+        try:
+            return self.pool.submit(attempt, run, None, stop)  # type: ignore[no-any-return]
+        except TerminatedWorkerError:
+            raise OSError(KILLED) from None
+
+    def outcome(self, future: Future[Outcome]) -> Outcome:
+        try:
+            return future.result()
+        except TerminatedWorkerError:
+            raise OSError(KILLED) from None
+
+    def close(self) -> None:
+        self.pool.shutdown(kill_workers=True)
+
+
+KILLED = "A worker was killed, perhaps for lack of memory. Finished trainings are kept: go on with a lower --jobs"
 
 
 def _serve(parent: int) -> None:
@@ -68,3 +100,61 @@ def _serve(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+class Cluster(Workers):
+    """Dask workers need no shared disk. The scheduler redoes a lost worker's trainings."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client
+        except ModuleNotFoundError:
+            raise InputError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
+        try:
+            self.client = Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"No Dask scheduler answers at '{address}': {error}") from None
+        self.executor, self.sent = self.client.get_executor(pure=False), dict[Path, Any]()
+
+    @property
+    def count(self) -> int:  # type: ignore[override]
+        return max(1, sum(self.client.nthreads().values()))
+
+    @property
+    def backlog(self) -> int:  # type: ignore[override]
+        return 3 * self.count
+
+    def submit(self, run: Run, stop: Stop | None = None) -> Future[Outcome]:
+        if run.shared.path not in self.sent:
+            # A task, not scattered data: the scheduler can then give it out again after a worker dies.
+            with warnings.catch_warnings(action="ignore"):  # that the task is large
+                rows = pickle.dumps(run.shared.open())
+                self.sent[run.shared.path] = self.client.submit(pickle.loads, rows, pure=False)
+        return self.executor.submit(_attempt_remotely, run, self.sent[run.shared.path], stop, code_digest())  # type: ignore[no-any-return]
+
+    def outcome(self, future: Future[Outcome]) -> Outcome:
+        try:
+            return future.result()
+        except Exception as error:  # `attempt` raises none, so this is the cluster's
+            return Failure(f"The cluster could not run it. {describe(error)}")
+
+    def close(self) -> None:
+        self.client.close()
+
+
+def _attempt_remotely(run: Run, data: Prepared, stop: Stop | None, digest: str) -> Outcome:
+    if digest != code_digest():
+        return Failure("A worker has another version of fedbench. Install the same one on every machine.")
+    return attempt(run, data, stop)
+
+
+@contextmanager
+def open_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs is {jobs}, but it should be at least 1.")
+    count = jobs or cpu_count()
+    workers = Cluster(scheduler) if scheduler else Processes(count) if count > 1 else Workers()
+    try:
+        yield workers
+    finally:
+        workers.close()

@@ -14,7 +14,7 @@ from fedbench.evaluation.calibration import fit_calibrator
 from fedbench.evaluation.decision import Decider, Decision, fit_decider
 from fedbench.evaluation.metrics import measure
 from fedbench.evaluation.thresholds import within_budget
-from fedbench.runs.expand import expand
+from fedbench.runs.expand import Expander
 from fedbench.runs.scoring import build_detector
 from fedbench.runs.workers import attempt
 from tests.tables import flows
@@ -116,7 +116,7 @@ def test_thresholds_by_client_follow_each_clients_drift():
 def test_test_labels_change_no_calibrator_or_threshold(method, tmp_path):
     decision = {"calibrate": method, "per": "client", "objective": "f1", "threshold_per": "class"}
     study = Study.load({"rounds": 2, "seeds": 0, "data": {"label": "attack"}, "decision": decision})
-    (run,) = expand(study, flows(), tmp_path)
+    (run,) = Expander(flows(), tmp_path).expand(study)
     data = run.shared.open()
     y = data.y.copy()
     y[data.test] = np.random.default_rng(0).permutation(y[data.test])

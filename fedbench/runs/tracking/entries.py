@@ -28,11 +28,18 @@ class Entry:
     folder: Path | None = None  # a run's own, with its model
     failed: bool = False
     children: list["Entry"] = field(default_factory=list)
+    growing: bool = False  # whether it stays the same run when it gains children
 
     @property
     def digest(self) -> str:
         """Equal for equal results, whenever and however fast they were computed."""
-        content = [self.name, self.params, self.tags, self.metrics, [child.digest for child in self.children]]
+        content = [
+            self.name,
+            self.params,
+            self.tags,
+            self.metrics,
+            [c.digest for c in self.children if not self.growing],
+        ]
         return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
@@ -75,6 +82,21 @@ def variant_entries(results: Results) -> Iterator[Entry]:
             parent.children.append(_with_outcome(child, results, variant, seed))
         parent.failed = all(child.failed for child in parent.children)
         yield parent
+
+
+def search_entry(results: Results) -> Entry:
+    """A search, with a child for each trial."""
+    tuning, variant = results.manifest["tuning"], results.manifest["variants"]["default"]
+    tags = {"data": variant["data"]["name"], "data_hash": variant["data"]["digest"], "search": tuning["search"]}
+    params = {"variant": tuning["variant"], "objective": tuning["objective"], **dict(leaves(tuning["space"], "space."))}
+    search = Entry("search", params, tags | {"level": "search"}, [], growing=True)
+    for trial in pd.read_csv(results.folder / "trials.csv", dtype=str, keep_default_na=False).to_dict("records"):
+        metrics = [(f"validation/{tuning['objective']}", float(trial["value"]), 0)] if trial["value"] else []
+        name = f"trial {trial['trial']}" if trial["trial"] else "baseline"
+        own = {"level": "trial", "state": trial["state"], "failure": trial["reason"]}
+        chosen = {key: trial[key] for key in tuning["space"]}
+        search.children.append(Entry(name, chosen, tags | own, metrics, failed=trial["state"] == "failed"))
+    return search
 
 
 def _with_outcome(child: Entry, results: Results, variant: str, seed: int) -> Entry:

@@ -9,17 +9,20 @@ from typing import Any
 
 from fedbench.report.results import Results
 from fedbench.runs.cache import versions
-from fedbench.runs.tracking.entries import Entry, experiment_name, variant_entries
+from fedbench.runs.tracking.entries import Entry, experiment_name, search_entry, variant_entries
 from fedbench.runs.tracking.store import Store, open_store
 
 HASH, PARENT = "fedbench.hash", "mlflow.parentRunId"
-STUDY_FILES = ("summary.json", "claims.csv", "report.html")
+STUDY_FILES = ("summary.json", "claims.csv", "thresholds.csv", "report.html")
 
 
 def publish(results: Results) -> int:
     """Returns how many MLflow runs were new."""
     with open_store() as store:
         publisher = Publisher(store, results)
+        if results.manifest["tuning"]:
+            search = publisher.log(search_entry(results))
+            publisher.attach(search, [results.folder / "trials.csv", results.folder / "best.yaml"])
         parents = [publisher.log(entry) for entry in variant_entries(results)]
         for parent in parents:
             publisher.attach(parent, [results.folder / name for name in STUDY_FILES])
@@ -70,7 +73,8 @@ class Publisher:
         self.client.log_dict(run, entry.params, "settings.json")
         if entry.folder:
             self.attach(run, [entry.folder / "run.json"])
-            log_model(self.client, run, entry.folder / "model")
+            for model in sorted(entry.folder.glob("**/model")):  # several where each site was held out in turn
+                log_model(self.client, run, model, model.relative_to(entry.folder).as_posix())
         self.added += 1
         return run
 
@@ -82,7 +86,7 @@ class Publisher:
                 self.client.log_artifact(run, str(path))
 
 
-def log_model(client: Any, run: str, model: Path) -> None:
+def log_model(client: Any, run: str, model: Path, name: str) -> None:
     import mlflow.pyfunc
 
     with TemporaryDirectory() as scratch, warnings.catch_warnings():
@@ -95,4 +99,4 @@ def log_model(client: Any, run: str, model: Path) -> None:
             # Given, since inferring them takes many seconds a model.
             pip_requirements=[f"fedbench-ids=={versions()['fedbench-ids']}"],
         )
-        client.log_artifacts(run, f"{scratch}/model", "model")
+        client.log_artifacts(run, f"{scratch}/model", name)

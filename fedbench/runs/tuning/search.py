@@ -1,0 +1,156 @@
+"""Optuna's search. The parent asks and tells, and workers only train."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from hashlib import sha256
+from math import isnan
+from pathlib import Path
+from typing import Literal
+
+import optuna
+import pandas as pd
+from optuna.trial import FrozenTrial, TrialState
+
+from fedbench.core.errors import InputError
+from fedbench.core.seeds import random_state
+from fedbench.evaluation.curves import Record
+from fedbench.evaluation.metrics import NAN, measure
+from fedbench.federation.monitor import StoppedError
+from fedbench.runs.execute import Progress
+from fedbench.runs.expand import Run
+from fedbench.runs.scoring import build_detector, whose
+from fedbench.runs.trainer import Trainer
+from fedbench.runs.tuning.settings import MAXIMISED
+from fedbench.runs.tuning.space import Space
+from fedbench.runs.workers import Failure, Outcome
+
+Direction = Literal["maximize", "minimize"]
+STORE = "optuna.db"
+INTERRUPTED = "interrupted"
+CHECKS = 20  # rounds of a trial at which it may be pruned
+
+
+def curve(history: list[Record], objective: str, rounds: int) -> Iterator[tuple[int, float]]:
+    for round, part, scope, metric, value in history:
+        if (part, scope, metric) == ("validation", "all", objective) and round % max(1, rounds // CHECKS) == 0:
+            yield round, value
+
+
+@dataclass
+class Pruner:
+    """Travels with a trial, and asks Optuna's median rule about the trials that were complete when it left."""
+
+    complete: list[FrozenTrial]
+    objective: str
+    direction: Direction
+    rounds: int
+    trial: optuna.Trial | None = field(default=None, init=False)
+
+    def __call__(self, records: list[Record]) -> bool:
+        if self.trial is None:
+            optuna.logging.set_verbosity(optuna.logging.WARNING)
+            pruner = optuna.pruners.MedianPruner(n_warmup_steps=self.rounds // 4)
+            study = optuna.create_study(direction=self.direction, pruner=pruner)
+            study.add_trials(self.complete)
+            self.trial = study.ask()
+        for round, value in curve(records, self.objective, self.rounds):
+            self.trial.report(value, round)
+            return round < self.rounds and self.trial.should_prune()
+        return False
+
+
+class Search:
+    def __init__(self, space: Space, trainer: Trainer, folder: Path) -> None:
+        self.space, self.trainer, self.objective = space, trainer, space.tune.objective
+        self.direction: Direction = "maximize" if self.objective in MAXIMISED else "minimize"
+        self.name = f"{space.variant}-{sha256(space.identity().encode()).hexdigest()[:10]}"
+        self.study = self._open(f"sqlite:///{(folder / STORE).resolve()}")
+
+    def _open(self, storage: str) -> optuna.Study:
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        if self.trainer.fresh and self.name in optuna.get_all_study_names(storage):
+            optuna.delete_study(study_name=self.name, storage=storage)
+        study = optuna.create_study(
+            storage=storage, study_name=self.name, direction=self.direction, load_if_exists=True
+        )
+        for trial in study.get_trials(states=[TrialState.RUNNING]):
+            study._storage.set_trial_user_attr(trial._trial_id, "reason", INTERRUPTED)
+            study.tell(trial.number, state=TrialState.FAIL)
+            study.enqueue_trial(trial.params)
+        if not study.trials:
+            study.enqueue_trial(self.space.start())
+        return study
+
+    def finished(self) -> list[FrozenTrial]:
+        return [t for t in self.study.trials if t.state.is_finished() and t.user_attrs.get("reason") != INTERRUPTED]
+
+    def extend(self, trials: int, progress: Progress) -> None:
+        """Run trials until there are that many."""
+        done, pending = len(self.finished()), dict[Future[Outcome], tuple[optuna.Trial, Run]]()
+        while done < trials:
+            progress("Trials", done, trials)
+            if len(pending) < min(self.trainer.workers.count, trials - done):
+                trial = self._ask(done + len(pending))
+                try:
+                    run = self.space.run(self.space.params(trial.params))
+                except InputError as error:  # values that are each valid, but not together
+                    self._tell(trial, self.space.default, Failure(str(error)))
+                    done += 1
+                    continue
+                complete = self.study.get_trials(states=[TrialState.COMPLETE])
+                pruner = Pruner(complete, self.objective, self.direction, run.settings.rounds)
+                pending[self.trainer.start(run, pruner)] = trial, run
+            else:
+                future, outcome = self.trainer.next_finished(pending)
+                self._tell(*pending.pop(future), outcome)
+                done += 1
+
+    def _ask(self, number: int) -> optuna.Trial:
+        # Seeded for each trial, or a resumed search would repeat its first draws.
+        seed = random_state(self.space.seed, "trial", number)
+        self.study.sampler = optuna.samplers.TPESampler(seed=seed, constant_liar=True)
+        return self.study.ask(self.space.distributions)
+
+    def _tell(self, trial: optuna.Trial, run: Run, outcome: Outcome) -> None:
+        if isinstance(outcome, Failure):
+            trial.set_user_attr("reason", outcome.reason)
+            self.study.tell(trial, state=TrialState.FAIL)
+            return
+        history = outcome.args[0] if isinstance(outcome, StoppedError) else outcome.history
+        for round, value in curve(history, self.objective, run.settings.rounds):
+            trial.report(value, round)
+        if isinstance(outcome, StoppedError):
+            self.study.tell(trial, state=TrialState.PRUNED)
+        else:
+            self.study.tell(trial, self.value(run, outcome))
+
+    def value(self, run: Run, outcome: Outcome) -> float:
+        """The objective on validation rows, after the last round and the variant's own decision."""
+        if isinstance(outcome, Failure | StoppedError):
+            return NAN
+        data = run.shared.open()
+        scores = build_detector(run, data, outcome).score(
+            data.x[data.validation], whose(run, data).iloc[data.validation]
+        )
+        return measure(data.y[data.validation], scores, data.classes)[self.objective]
+
+    def table(self) -> pd.DataFrame:
+        """`trials.csv`. The baselines come first, with no number. A pruned trial's value is its last."""
+        points = self.space.baselines()
+        runs = [self.space.run(point) for point in points]
+        values = {id(run): self.value(run, outcome) for run, outcome in self.trainer.outcomes(runs)}
+        rows = [
+            {"trial": None, "state": "failed" if isnan(values[id(run)]) else "baseline", "value": values[id(run)]}
+            | {"rounds": run.settings.rounds, "reason": None, **point}
+            for run, point in zip(runs, points, strict=True)
+        ]
+        states = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
+        rows += [
+            {"trial": t.number, "state": states[t.state], "value": t.value, "rounds": t.last_step}
+            | {"reason": t.user_attrs.get("reason"), **self.space.params(t.params)}
+            for t in self.finished()
+        ]
+        columns = ["trial", "state", "value", "rounds", *self.space.tune.space, "reason"]
+        table = pd.DataFrame(rows, columns=columns, dtype=object)
+        return table.astype({"trial": "Int64", "rounds": "Int64", "value": float})

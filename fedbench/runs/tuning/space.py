@@ -1,0 +1,92 @@
+"""What is searched: one variant, and the values that its keys may take."""
+
+import json
+from typing import Any
+
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+
+from fedbench.core.errors import InputError, blaming, suggest
+from fedbench.runs.expand import Expander, Run, fingerprint
+from fedbench.runs.settings import leaves
+from fedbench.runs.study import Study
+from fedbench.runs.tuning.settings import Dimension
+
+Params = dict[str, Any]  # by dotted key
+
+
+class Space:
+    """Checked at construction, so that a bad space is refused before any trial."""
+
+    def __init__(self, study: Study, expander: Expander) -> None:
+        self.tune, self.expander, self.seed = study.header.tune, expander, study.seeds[0]
+        self.variant = _variant(study)
+        # One seed's validation rows are another's test rows, so all seeds share the search's split.
+        data = study.variants[self.variant].data
+        split_seed = self.seed if data.split_seed is None else data.split_seed
+        if data.split == "site":
+            raise InputError("Tuning needs one split, and data.split=site makes several. Use random or time.")
+        self.study = Study.load(study, {f"variants.{self.variant}.data.split_seed": split_seed}, [self.variant])
+        self.default = self.run({})
+        self.own = dict(leaves(self.default.settings.model_dump(mode="json")))
+        for key, dimension in self.tune.space.items():
+            with blaming(f"tune.space, {key}"):
+                dimension.check()
+                self._check_ends(key, dimension)
+        self.distributions = {key: self._distribution(key, each) for key, each in self.tune.space.items()}
+
+    def run(self, params: Params) -> Run:
+        study = Study.load(self.study, {f"variants.{self.variant}.{key}": value for key, value in params.items()})
+        return next(self.expander.runs(study, self.variant, self.seed))
+
+    def _check_ends(self, key: str, dimension: Dimension) -> None:
+        runs = [self.run({key: value}) for value in dimension.choices or (dimension.low, dimension.high)]
+        if len({repr(run.settings.in_effect()) for run in runs}) == 1:
+            raise InputError(f"It changes nothing in the variant {self.variant}. Choose another with tune.variant.")
+        rows = [run.shared.open().meta["part"] for run in (self.default, *runs)]
+        if not all(each.equals(rows[0]) for each in rows):
+            raise InputError("It changes which rows are held out, so trials could not be compared.")
+
+    def _distribution(self, key: str, d: Dimension) -> BaseDistribution:
+        if d.low is None or d.high is None:
+            return CategoricalDistribution([_stored(choice) for choice in d.choices])
+        if isinstance(d.low, int) and isinstance(d.high, int):
+            value = dict(leaves(self.run({key: d.high}).settings.model_dump(mode="json"))).get(key)
+            if isinstance(value, int):
+                return IntDistribution(d.low, d.high, log=d.log)
+        return FloatDistribution(d.low, d.high, log=d.log)
+
+    def start(self) -> Params:
+        """The first trial, as Optuna stores it."""
+        values = {key: self.own.get(key) if d.start is None else d.start for key, d in self.tune.space.items()}
+        return {key: _stored(value) for key, value in values.items() if self.tune.space[key].holds(value)}
+
+    def params(self, stored: Params) -> Params:
+        choices = {key: {_stored(choice): choice for choice in d.choices} for key, d in self.tune.space.items()}
+        return {key: choices[key].get(value, value) for key, value in stored.items()}
+
+    def baselines(self) -> list[Params]:
+        """Runs outside the sampler: μ = 0, which no log scale reaches, and the variant as it stands."""
+        own = {key: self.own.get(key) for key in self.tune.space}
+        points = [own | {"train.mu": 0.0}] if "train.mu" in own else []
+        points += [own] if own not in points and (not own or self.params(self.start()) != own) else []
+        return [{key: value for key, value in point.items() if value is not None} for point in points]
+
+    def identity(self) -> str:
+        """What makes two commands the same search. Test rows and the number of trials have no part in it."""
+        data, settings = self.default.shared.open(), self.default.settings
+        chosen = settings.model_dump(mode="json", exclude_defaults=True, exclude={"data": {"test"}})
+        search = self.tune.model_dump(mode="json", include={"objective", "space"})
+        rows = fingerprint(data, slice(data.validation.stop))
+        return json.dumps([chosen, search, self.seed, rows, repr(list(self.default.plugins.values()))], sort_keys=True)
+
+
+def _stored(choice: Any) -> Any:
+    """Optuna stores only scalars, and a choice may be a list of layer sizes."""
+    return json.dumps(choice) if isinstance(choice, list | dict) else choice
+
+
+def _variant(study: Study) -> str:
+    named, variants = study.header.tune.variant, study.variants
+    if named is not None and named not in variants:
+        raise InputError(f"tune.variant names '{named}', which is no selected variant. {suggest(named, variants)}")
+    return named or max(variants, key=lambda name: (variants[name].train.mu > 0, variants[name].in_rounds))

@@ -1,0 +1,98 @@
+"""A search, and then the comparison that says what it gained."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from ruamel.yaml import YAML
+
+from fedbench.core.errors import InputError, blaming
+from fedbench.core.files import staged
+from fedbench.evaluation.decision import Decision
+from fedbench.report.results import Results
+from fedbench.runs.execute import Options, conclude, engine, record
+from fedbench.runs.outputs import Outputs
+from fedbench.runs.settings import Layer, Settings
+from fedbench.runs.study import Study
+from fedbench.runs.tuning.search import Search
+from fedbench.runs.tuning.space import Params, Space
+
+BASELINES = ("rf", "dnn")
+
+
+def tune(study: Study, options: Options, trials: int | None = None) -> Results:
+    trials = study.header.tune.trials if trials is None else trials
+    if trials < 1:
+        raise InputError(f"--trials is {trials}, but it should be at least 1.")
+    with engine(study, options) as (expander, trainer):
+        space = Space(study, expander)
+        if space.tune.objective == "f1" and len(space.default.shared.open().classes) > 2:
+            raise InputError("tune.objective=f1 is for two classes. Use macro_f1, or set data.task=binary.")
+        with blaming("tune.thresholds"):
+            expander.expand(Study.load(comparison(study, space, {}) | {"seeds": [space.seed]}))
+        folder = options.folder(f"{study.name}-tuned", space.default)
+        with staged(folder) as staging:
+            search = Search(space, trainer, folder)
+            search.extend(trials if space.tune.space else 0, options.progress)
+            table = search.table()
+            best = _best(table, search)
+            values = comparison(study, space, best)
+            table.to_csv(staging / "trials.csv", index=False, lineterminator="\n")
+            # Under another name, so that running it does not replace these results.
+            _write_yaml(staging / "best.yaml", values | {"name": f"{study.name}-best"})
+            final = Study.load(values)
+            about = {"search": search.name, "variant": space.variant, "direction": search.direction, "best": best}
+            outputs = Outputs(staging, final, about | space.tune.model_dump(mode="json", exclude={"variant", "trials"}))
+            record(expander.expand(final), trainer, outputs, options.progress)
+    return conclude(folder, trainer, options)
+
+
+def _best(table: pd.DataFrame, search: Search) -> Params:
+    """A baseline wins a tie, since it comes first."""
+    values = table["value"][table["state"].isin(["baseline", "complete"])].dropna()
+    if values.empty:
+        return {}
+    row = table.loc[values.idxmax() if search.direction == "maximize" else values.idxmin()]
+    return {key: row[key] for key in search.space.tune.space if pd.Series([row[key]]).notna().all()}
+
+
+def comparison(study: Study, space: Space, best: Params) -> Layer:
+    """A complete study: the variant before and after, and the central baselines with the same threshold search."""
+    default, tuned = space.default.settings, space.run(best).settings
+    decision = _decision(tuned.decision, space)
+    variants = {"default": _dump(default), "tuned": _dump(tuned) | {"decision": decision}}
+    usual = Study.load("compare").variants
+    for name in BASELINES:
+        central = study.variants[name] if name in study.variants and study.variants[name].pooled else usual[name]
+        shared = {"data": _dump(default)["data"] | {"train_on": "all"}, "partition": default.partition}
+        variants[name] = _dump(central) | shared | {"decision": decision}
+    return {
+        "name": f"{study.name}-tuned",
+        "title": f"Tuning {space.variant}",
+        "seeds": list(study.seeds),
+        "variants": variants,
+    }
+
+
+def _decision(own: Decision, space: Space) -> Layer:
+    search, values = space.tune.thresholds, own.model_dump(mode="json")
+    if search is None or any(key.startswith("decision.threshold") for key in space.tune.space):
+        return values
+    budget = own.false_alarm_budget if search.false_alarm_budget is None else search.false_alarm_budget
+    return values | {
+        "threshold": None,
+        "objective": search.objective,
+        "threshold_per": search.per,
+        "false_alarm_budget": budget,
+    }
+
+
+def _dump(settings: Settings) -> Layer:
+    return settings.model_dump(mode="json")
+
+
+def _write_yaml(path: Path, values: dict[str, Any]) -> None:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.representer.ignore_aliases = lambda data: True
+    yaml.dump(values, path)

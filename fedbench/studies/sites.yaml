@@ -1,0 +1,11 @@
+name: sites
+title: Should these sites federate?
+# Duplicates stay, so that rates are the traffic's own.
+data: {source: ton_iot_telemetry, task: binary, duplicates: keep}
+partition: {kind: site}
+decision: {calibrate: platt, per: client, false_alarm_budget: 0.01}
+variants:
+  alone: {strategy: {kind: local}}
+  federated: {strategy: {kind: fedavg}}
+  pooled: {strategy: {kind: central}}
+  majority: {model: {kind: majority}, strategy: {kind: central}}
