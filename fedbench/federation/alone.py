@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from fedbench.core.arrays import Ints, Vector
+from fedbench.core.arrays import Vector
 from fedbench.core.seeds import key, random_state
 from fedbench.data.prepare import Prepared
 from fedbench.federation.monitor import Monitor, Stop, check_finite
 from fedbench.federation.plan import Plan, Training
-from fedbench.federation.shards import shard_of
+from fedbench.federation.shards import privacy_spent, shard_of
 from fedbench.models.base import Fitted, Iterative, Predictor
 from fedbench.models.kinds import MODELS, Majority
 from fedbench.models.learner import Learner, Moments, Shard
@@ -15,30 +15,38 @@ from fedbench.partition import Partition
 
 
 def train_central(data: Prepared, plan: Plan, seed: int, patience: int | None, stop: Stop | None) -> Training:
-    model = MODELS.build(plan.model)
+    model, shard = MODELS.build(plan.model), shard_of(data, data.train, plan)
     if isinstance(model, Fitted):
-        return Training([_fit(data, data.train, plan, seed, 0)])
+        return Training([_fit(shard, plan, seed, 0)])
     assert isinstance(model, Iterative)
     shape = data.x.shape[1], len(data.classes)
     learner = model.learner(*shape, plan.train)
     monitor = Monitor(data, model, learner, stop)
     lowest, kept = float("inf"), 0
-    for round, weights, loss in _passes(learner, shard_of(data, data.train, plan.train), plan, seed, 0):
+    for round, weights, loss in _passes(learner, shard, plan, seed, 0):
         validation = monitor.record(round, weights, {"loss": loss})
         if patience is None or not kept or validation < lowest:
             lowest, kept, final = validation, round, weights
         elif round - kept >= patience:
             break
-    return Training([model.predictor(*shape, final)], monitor.history)
+    spent = privacy_spent(plan, {"all": (shard, _steps(shard, plan, round))})
+    return Training([model.predictor(*shape, final)], monitor.history, spent)
 
 
 def train_local(data: Prepared, partition: Partition, plan: Plan, seed: int) -> Training:
-    return Training([_fit(data, rows, plan, seed, k) for k, rows in enumerate(partition.members(data.train))])
+    shards = [shard_of(data, rows, plan) for rows in partition.members(data.train)]
+    holders = {
+        f"client:{name}": (s, _steps(s, plan, plan.rounds)) for name, s in zip(partition.names, shards, strict=True)
+    }
+    return Training([_fit(shard, plan, seed, k) for k, shard in enumerate(shards)], [], privacy_spent(plan, holders))
 
 
-def _fit(data: Prepared, rows: Ints | slice, plan: Plan, seed: int, holder: int) -> Predictor:
-    shard, shape = shard_of(data, rows, plan.train), (data.x.shape[1], len(data.classes))
-    model = MODELS.build(plan.model) if len(shard.y) else Majority()
+def _steps(shard: Shard, plan: Plan, rounds: int) -> int:
+    return rounds * plan.train.epochs * plan.train.batches(len(shard.y))
+
+
+def _fit(shard: Shard, plan: Plan, seed: int, holder: int) -> Predictor:
+    model, shape = MODELS.build(plan.model) if len(shard.y) else Majority(), (shard.x.shape[1], shard.classes)
     if isinstance(model, Fitted):
         return model.fit(shard, random_state(seed, "fit", holder))
     assert isinstance(model, Iterative)

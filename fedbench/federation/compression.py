@@ -64,10 +64,27 @@ class TopK(Compressor):
         return max(1, round(self.share * size))
 
 
+@dataclass
+class Quantised(Compressor):
+    """The update's least value and step, then each entry as the nearest of 256 even levels."""
+
+    error_feedback: bool = False
+
+    def encode(self, delta: Vector) -> bytes:
+        low, step = delta.min(), np.ptp(delta) / 255
+        levels = np.rint((delta - low) / (step or 1)).astype(np.uint8)
+        return b"".join([np.array([low, step], np.float32).tobytes(), levels.tobytes()])
+
+    def decode(self, message: bytes, size: int) -> Vector:
+        low, step = np.frombuffer(message, np.float32, count=2)
+        delta: Vector = low + step * np.frombuffer(message, np.uint8, offset=8)
+        return delta
+
+
 def _index_type(size: int) -> np.dtype:
     return np.min_scalar_type(size - 1)
 
 
 COMPRESSORS = Registry[Compressor](
-    "compression", {"none": Uncompressed, "topk": TopK}, subclass_of(Compressor, "encode", "decode")
+    "compression", {"none": Uncompressed, "topk": TopK, "int8": Quantised}, subclass_of(Compressor, "encode", "decode")
 )

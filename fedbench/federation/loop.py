@@ -43,7 +43,7 @@ class Federation:
         self.flights: list[Flight] = []
         self.waiting: list[Update] = []
         self.unsent: dict[int, Vector] = {}
-        self.turns, self.arrivals, self.bytes_up, self.bytes_down = np.zeros((4, len(shards)), np.int64)
+        self.turns, self.steps, self.arrivals, self.bytes_up, self.bytes_down = np.zeros((5, len(shards)), np.int64)
 
     def run_round(self, round: int) -> list[Update]:
         """A round is one turn for each place in the cohort, whether or not the server waits for all."""
@@ -98,6 +98,7 @@ class Federation:
         if flight.message is None:
             return None
         self.arrivals[client] += 1
+        self.steps[client] += flight.steps
         self.bytes_up[client] += len(flight.message)
         delta = self._decode(flight.message)
         return Update(

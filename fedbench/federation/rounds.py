@@ -7,7 +7,7 @@ from fedbench.evaluation.metrics import NAN, Metrics, Scoped
 from fedbench.federation.loop import Federation
 from fedbench.federation.monitor import Monitor, Stop
 from fedbench.federation.plan import Plan, Training
-from fedbench.federation.shards import shard_of
+from fedbench.federation.shards import privacy_spent, shard_of
 from fedbench.federation.strategies import Strategy
 from fedbench.models.base import Iterative
 from fedbench.models.kinds import MODELS
@@ -22,7 +22,7 @@ def train_rounds(
     shape = data.x.shape[1], len(data.classes)
     learner = model.learner(*shape, plan.train)
     holders = partition.holders(data.train)
-    shards = [shard_of(data, rows, plan.train) for rows in holders.values()]
+    shards = [shard_of(data, rows, plan) for rows in holders.values()]
     federation = Federation(learner, shards, strategy, plan, seed)
     monitor = Monitor(data, model, learner, stop)
     for round in range(1, plan.rounds + 1):
@@ -44,11 +44,15 @@ def _spent(federation: Federation) -> Metrics:
 
 
 def _totals(federation: Federation, clients: tuple[str, ...]) -> Scoped:
-    totals = {"all": _spent(federation)}
-    for k, name in enumerate(clients):
-        totals[f"client:{name}"] = {
+    scopes = [f"client:{name}" for name in clients]
+    # Clients work side by side, so a round counts as one round trip.
+    totals = {"all": _spent(federation) | {"round_trips": float(federation.plan.rounds)}}
+    for k, scope in enumerate(scopes):
+        totals[scope] = {
             "bytes_up": float(federation.bytes_up[k]),
             "bytes_down": float(federation.bytes_down[k]),
             "arrival_share": float(federation.arrivals[k] / max(1, federation.arrivals.sum())),
         }
-    return totals
+    holders = {scope: (federation.shards[k], int(federation.steps[k])) for k, scope in enumerate(scopes)}
+    privacy = privacy_spent(federation.plan, holders)
+    return {scope: values | privacy.get(scope, {}) for scope, values in totals.items()}

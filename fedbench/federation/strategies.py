@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fedbench.core.arrays import Vector
-from fedbench.core.kinds import Registry, subclass_of
-from fedbench.core.settings import Count, Share
+from fedbench.core.settings import Share
 
 
 @dataclass(frozen=True)
@@ -68,25 +67,3 @@ class FedAsync(Strategy):
         (update,) = updates
         share = self.mixing / (1 + update.staleness)
         return (1 - share) * weights + share * update.weights
-
-
-@dataclass
-class Central:
-    """No federation: one holder has every row.
-
-    With `patience`, it stops after that many rounds without a lower validation loss, and keeps the lowest.
-    """
-
-    patience: Count | None = None
-
-
-@dataclass
-class Local:
-    """No federation: each client trains alone."""
-
-
-STRATEGIES = Registry[Strategy | Central | Local](
-    "strategy",
-    {"central": Central, "local": Local, "fedavg": FedAvg, "fedasync": FedAsync},
-    subclass_of(Strategy, "aggregate"),
-)

@@ -8,10 +8,11 @@ from threadpoolctl import threadpool_limits
 from fedbench.core.arrays import Matrix
 from fedbench.data.prepare import Prepared
 from fedbench.federation.alone import train_central, train_local
+from fedbench.federation.histogram import train_histogram
+from fedbench.federation.kinds import STRATEGIES, Central, Histogram, Local
 from fedbench.federation.monitor import Stop
 from fedbench.federation.plan import Plan, Training
 from fedbench.federation.rounds import train_rounds
-from fedbench.federation.strategies import STRATEGIES, Central, Local
 from fedbench.models.base import Predictor
 from fedbench.partition import Partition
 
@@ -43,5 +44,7 @@ def _train(data: Prepared, partition: Partition, plan: Plan, seed: int, stop: St
             return train_central(data, plan, seed, patience, stop)
         case Local():
             return train_local(data, partition, plan, seed)
+        case Histogram():
+            return train_histogram(data, partition, plan, seed)
         case strategy:
             return train_rounds(data, partition, plan, seed, strategy, stop)

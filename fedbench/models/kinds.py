@@ -1,4 +1,7 @@
-"""The values of `model.kind`, each with its own settings."""
+"""The values of `model.kind`, each with its own settings.
+
+A new kind inherits the keys that it shares with the old one, so keys that mean different things have different names.
+"""
 
 from dataclasses import dataclass
 
@@ -9,6 +12,7 @@ from fedbench.core.errors import InputError
 from fedbench.core.kinds import Registry
 from fedbench.core.settings import Count, NonNegative, Positive, Rate, Several
 from fedbench.models.base import Fitted, Iterative, Model, Predictor
+from fedbench.models.boosting import BoostedTrees
 from fedbench.models.custom import as_model
 from fedbench.models.dense import Dense, Reconstruction, error_logits
 from fedbench.models.learner import Learner, Shard, Train
@@ -83,9 +87,9 @@ def linear(kernel: Floats, bias: Floats) -> Dense:
 
 @dataclass
 class Logistic(Iterative, Fitted):
-    """Logistic regression with the penalty (l2/2)·‖w‖² on the mean loss. One holder solves it to convergence."""
+    """Logistic regression with (penalty/2)·‖w‖² on the mean loss. One holder solves it to convergence."""
 
-    l2: Positive = 1e-4
+    penalty: Positive = 1e-4
 
     def check(self, train: Train) -> None:
         if train.backend != "fused":
@@ -97,14 +101,14 @@ class Logistic(Iterative, Fitted):
         seen = np.unique(shard.y)
         if len(seen) < 2:
             return Majority().fit(shard, random_state)
-        solver = LogisticRegression(C=1 / (self.l2 * len(shard.y)), solver="newton-cholesky", tol=1e-8)
+        solver = LogisticRegression(C=1 / (self.penalty * len(shard.y)), solver="newton-cholesky", tol=1e-8)
         solver.fit(shard.x.astype(np.float64), shard.y, sample_weight=shard.class_weights[shard.y])
         kernel, bias = np.zeros((shard.x.shape[1], shard.classes)), np.full(shard.classes, -np.inf)
         kernel[:, seen], bias[seen] = as_layer(np.column_stack([solver.coef_, solver.intercept_]))
         return linear(kernel, bias)
 
     def learner(self, features: int, classes: int, train: Train) -> Learner:
-        return LogisticLearner(features, classes, self.l2, train)
+        return LogisticLearner(features, classes, self.penalty, train)
 
     def predictor(self, features: int, classes: int, weights: Vector) -> Predictor:
         return linear(*as_layer(weights.astype(np.float64).reshape(-1, features + 1)))
@@ -126,19 +130,19 @@ class RandomForest(Fitted):
 
 @dataclass
 class LightGbm(Fitted):
-    """LightGBM with its own defaults but for `l2`: without it, boosting diverges on ToN_IoT."""
+    """LightGBM with its own defaults but for `reg_lambda`: without it, boosting diverges on ToN_IoT."""
 
     trees: Count = 100
     leaves: Count = 31
     rate: Positive = 0.1
-    l2: NonNegative = 1.0
+    reg_lambda: NonNegative = 1.0
 
     def fit(self, shard: Shard, random_state: int) -> Predictor:
         import lightgbm
 
         x, y, classes = shard.x, shard.y, shard.classes
         task = {"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}
-        settings = {"num_leaves": max(2, self.leaves), "learning_rate": self.rate, "reg_lambda": self.l2}
+        settings = {"num_leaves": max(2, self.leaves), "learning_rate": self.rate, "reg_lambda": self.reg_lambda}
         fixed = {"seed": random_state, "num_threads": 1, "deterministic": True, "force_col_wise": True}
         booster = lightgbm.train({**task, **settings, **fixed, "verbose": -1}, lightgbm.Dataset(x, y), self.trees)
         roots = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
@@ -155,6 +159,7 @@ MODELS = Registry[Model](
         "autoencoder": Autoencoder,
         "random_forest": RandomForest,
         "lightgbm": LightGbm,
+        "boosted_trees": BoostedTrees,
         "majority": Majority,
     },
     as_model,

@@ -19,6 +19,7 @@ class Train(Section):
     lr_decay: NonNegative = 0.0  # step t has size lr / (1 + lr_decay·t)
     mu: NonNegative = 0.0
     class_weight: Literal["balanced", "none"] = "balanced"
+    logit_adjustment: NonNegative = 0.0  # τ: train on logits + τ·log(the holder's class shares)
     backend: Literal["fused", "torch"] = "fused"
 
     def batches(self, rows: int) -> int:

@@ -1,4 +1,4 @@
-"""What a run measures beyond its predictions: skew, thresholds and attribution."""
+"""What a run measures beyond its predictions: membership, skew, thresholds and attribution."""
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,18 @@ from fedbench.data.split import TEST
 from fedbench.data.traces import COUNT
 from fedbench.evaluation.attribution import Attribution, is_linear, shap_values
 from fedbench.evaluation.decision import in_scope
+from fedbench.evaluation.membership import confidence, membership
 from fedbench.evaluation.metrics import ratio
 from fedbench.evaluation.skew import feature_jsd, label_jsd
 from fedbench.runs.expand import Run
 from fedbench.runs.scoring import Scored, whose
 from fedbench.runs.study import Header
 
+MEMBERS = 20_000  # the most training rows that the membership audit scores
+
 
 def analyse(run: Run, data: Prepared, scored: Scored, header: Header) -> None:
+    _membership(run, data, scored)
     if not run.settings.pooled:
         _skew(run, data, scored)
     if run.settings.decision.sets_alarms:
@@ -25,6 +29,15 @@ def analyse(run: Run, data: Prepared, scored: Scored, header: Header) -> None:
         _by_the_day(run, data, scored)
     if header.attribution and run.variant in header.attribution.variants:
         _attribution(run, data, scored, header.attribution)
+
+
+def _membership(run: Run, data: Prepared, scored: Scored) -> None:
+    """A class with no training rows has no members, so its test rows would only flatter the attack."""
+    rng, y = generator(run.seed, "membership"), data.y[data.test]
+    rows = np.sort(rng.permutation(data.train.stop)[:MEMBERS])
+    members = confidence(scored.detector.score(data.x[rows], whose(run, data).iloc[rows]).logits, data.y[rows])
+    comparable = np.isin(y, data.y[data.train])
+    scored.add({"all": membership(members, confidence(scored.scores.logits[comparable], y[comparable]))})
 
 
 def _skew(run: Run, data: Prepared, scored: Scored) -> None:

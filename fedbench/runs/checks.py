@@ -3,6 +3,7 @@
 from fedbench.core.errors import InputError, suggest
 from fedbench.data.prepare import Prepared
 from fedbench.evaluation.attribution import Attribution
+from fedbench.federation.shards import shard_of
 from fedbench.models.kinds import MODELS
 from fedbench.partition import Partition
 from fedbench.runs.settings import Settings
@@ -19,6 +20,12 @@ def check_against_data(settings: Settings, data: Prepared) -> None:
         raise InputError(
             f"model.kind={settings.model['kind']} only tells attacks from normal rows. Set data.task=binary."
         )
+
+
+def check_privacy(settings: Settings, data: Prepared, partition: Partition) -> None:
+    """Setting the largest holder's noise shows whether the accountant can reach ε."""
+    if settings.privacy.epsilon is not None:
+        shard_of(data, data.train if settings.pooled else max(partition.members(data.train), key=len), settings)
 
 
 def check_attribution(attribution: Attribution, settings: Settings, data: Prepared, partition: Partition) -> None:

@@ -15,7 +15,7 @@ from fedbench.data.load import open_data
 from fedbench.data.prepare import Prepared, held_out_sites, prepare
 from fedbench.data.sources import Source
 from fedbench.partition import PARTITIONERS, Partition
-from fedbench.runs.checks import check_against_data, check_attribution
+from fedbench.runs.checks import check_against_data, check_attribution, check_privacy
 from fedbench.runs.settings import Settings
 from fedbench.runs.study import Study
 
@@ -85,6 +85,7 @@ class Expander:
                 check_against_data(settings, data)
                 if (key := (shared, repr(settings.partition), seed)) not in self._partitions:
                     self._partitions[key] = _partition(settings, data, seed)
+                check_privacy(settings, data, self._partitions[key])
                 if attribution and variant in attribution.variants:
                     check_attribution(attribution, settings, data, self._partitions[key])
             yield Run(variant, seed, settings, shared, self._partitions[key], settings.plugins(), held_out)

@@ -80,7 +80,7 @@ def score(run: Run, data: Prepared, training: Training, target_accuracy: float) 
     if len(data.classes) == 2:
         # The rounds show the model before its decision, so with one only the last round counts.
         scored.add(late_statistics([] if run.settings.decision.is_fitted else training.history, scored.metrics))
-    if run.settings.in_rounds:
+    if run.settings.in_rounds or run.settings.by_histogram:
         scored.add({"all": to_target(training.history, target_accuracy)})
     scored.add(training.totals)
     return scored

@@ -11,9 +11,10 @@ from fedbench.data.settings import Data
 from fedbench.evaluation.decision import Decision
 from fedbench.federation.clock import Clock
 from fedbench.federation.compression import COMPRESSORS
+from fedbench.federation.kinds import STRATEGIES
 from fedbench.federation.participation import Participation
 from fedbench.federation.plan import Plan
-from fedbench.federation.strategies import STRATEGIES
+from fedbench.federation.privacy import Privacy
 from fedbench.models.kinds import MODELS
 from fedbench.models.learner import Train
 from fedbench.partition import PARTITIONERS
@@ -32,6 +33,7 @@ SECTIONS: dict[str, type[Section]] = {
     "train": Train,
     "clock": Clock,
     "participation": Participation,
+    "privacy": Privacy,
     "decision": Decision,
 }
 DEFAULTS: Layer = {

@@ -13,7 +13,7 @@ data:
     windows: {source: ton_iot_windows, domain: IoT, window: 500, max_traces: 130}
     patients: {source: iomt_alerts, domain: IoMT, clients: 2, window: 1, max_traces: 50000}
 partition: {kind: site}
-model: {kind: logistic, l2: 0.0001}
+model: {kind: logistic, penalty: 0.0001}
 # scikit-learn's SGDClassifier, restarted each round. The paper names no optimiser.
 train: {epochs: 1, batch_size: 1, optimizer: sgd, lr: 10, lr_decay: 0.001, class_weight: none}
 rounds: 20

@@ -13,3 +13,4 @@ variants:
   fedavg_skewed: {partition: {kind: dirichlet}, train: {mu: 0}, strategy: {kind: fedavg}}
   fedprox_skewed: {partition: {kind: dirichlet}, train: {mu: 0.01}, strategy: {kind: fedavg}}
   local_skewed: {partition: {kind: dirichlet}, strategy: {kind: local}}
+  trees_skewed: {partition: {kind: dirichlet}, model: {kind: boosted_trees}, strategy: {kind: histogram}}

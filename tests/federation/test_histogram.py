@@ -18,7 +18,6 @@ from fedbench.models.boosting.client import Client, Clients
 from fedbench.models.boosting.messages import UNIT, Histograms
 from fedbench.models.boosting.server import boost
 from fedbench.models.boosting.wire import decode, encode
-from fedbench.models.kinds import MODELS
 from fedbench.models.trees import Trees
 from fedbench.partition import PARTITIONERS
 from fedbench.partition.base import follow
@@ -26,11 +25,6 @@ from tests.tables import flows, prepared, shard
 
 SMALL = {"trees": 5, "depth": 3}
 TASKS = ["binary", "multiclass"]
-
-
-@pytest.fixture(autouse=True)
-def registered(monkeypatch):
-    monkeypatch.setitem(MODELS.classes, "boosted_trees", BoostedTrees)
 
 
 def dealt(data, **partition):
@@ -132,7 +126,7 @@ def test_a_stump_worked_by_hand(max_step, steps):
     # The prior is 1/4, so each row's hessian is 3/16, and its gradient 1/4 if normal and -3/4 if not.
     # The left leaf has G = 1 and H = 3/4, and the right one G = -1 and H = 3/4. With λ = 13/12, -G/(H + λ) = ∓6/11.
     x = np.float32([[7, -1]] * 4 + [[7, 1]] * 4)
-    model = BoostedTrees(trees=1, depth=1, rate=0.5, l2=13 / 12, max_step=max_step)
+    model = BoostedTrees(trees=1, depth=1, rate=0.5, reg_lambda=13 / 12, max_step=max_step)
     trees = model.fit(shard(x, np.array([0, 0, 0, 0, 0, 0, 1, 1]), 2), 0)
     assert trees.feature.tolist() == [-1, 1, -1, -1]
     assert trees.threshold[1] == pytest.approx(0, abs=0.02)
@@ -188,7 +182,7 @@ def test_a_round_that_nobody_answers_adds_nothing():
 @pytest.mark.parametrize(("y", "classes"), [([1], 2), ([0, 0], 2), ([2], 3), ([0, 2, 2], 3)])
 def test_absent_classes_and_constant_features_leave_finite_logits(y, classes):
     x = np.ones((len(y), 2), np.float32)
-    logits = BoostedTrees(l2=0, min_hessian=0).fit(shard(x, np.array(y), classes), 0).logits(x)
+    logits = BoostedTrees(reg_lambda=0, min_hessian=0).fit(shard(x, np.array(y), classes), 0).logits(x)
     assert np.isfinite(logits).all()
     np.testing.assert_allclose(softmax(logits)[0], np.bincount(y, minlength=classes) / len(y), atol=0.01)
 

@@ -8,8 +8,8 @@ from fedbench import Study
 from fedbench.evaluation.curves import to_target
 from fedbench.federation.clock import Clock
 from fedbench.federation.compression import TopK
+from fedbench.federation.kinds import STRATEGIES
 from fedbench.federation.loop import Federation
-from fedbench.federation.strategies import STRATEGIES
 from fedbench.models.learner import Shard, Trained
 from tests.tables import run
 

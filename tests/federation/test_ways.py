@@ -6,7 +6,6 @@ from fedbench import Study, Update
 from fedbench.federation.shards import shard_of
 from fedbench.federation.strategies import FedAvg
 from fedbench.federation.train import train
-from fedbench.models.learner import Train
 from fedbench.partition import PARTITIONERS
 from tests.tables import prepared
 
@@ -52,6 +51,6 @@ def test_early_stopping_keeps_the_lowest_validation_loss():
 
 def test_class_weights_come_from_the_holders_own_labels():
     data = prepared()
-    shard = shard_of(data, np.flatnonzero(data.y != 1), Train())
+    shard = shard_of(data, np.flatnonzero(data.y != 1), Study.load({}).variants["default"])
     expected = compute_class_weight("balanced", classes=np.array([0, 2]), y=shard.y)
     np.testing.assert_allclose(shard.class_weights[[0, 2]], expected, rtol=1e-6)

@@ -35,7 +35,7 @@ def test_the_proximal_step_by_hand():
 @pytest.mark.parametrize("classes", [2, 3])
 def test_descent_reaches_the_central_solution(classes):
     data = prepared()
-    rows, model = shard(data.x, np.minimum(data.y, classes - 1), classes), Logistic(l2=0.05)
+    rows, model = shard(data.x, np.minimum(data.y, classes - 1), classes), Logistic(penalty=0.05)
     learner = model.learner(data.x.shape[1], classes, Train(epochs=1500, batch_size=1000, lr=0.02, lr_decay=0.003))
     descended = model.predictor(data.x.shape[1], classes, learner.train(learner.initial(0), rows, 0).weights)
     ours, solved = (np.diff(each.logits(data.x)) for each in (descended, model.fit(rows, 0)))

@@ -94,3 +94,10 @@ def test_a_broken_file_is_named(workspace, text, message):
     Path("bad.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         Study.load("bad.yaml")
+
+
+@pytest.mark.parametrize("kind", ["logistic", "lightgbm", "boosted_trees", "random_forest"])
+def test_a_networks_keys_do_not_leak_into_another_model(kind):
+    file = {"model": {"hidden": [8], "dropout": [0.1], "l2": [0.5]}, "strategy": {"kind": "central"}}
+    changed, plain = (Study.load(each, {"model.kind": kind}) for each in (file, file | {"model": {}}))
+    assert changed.variants["default"].model == plain.variants["default"].model

@@ -87,7 +87,7 @@ def _add_histograms(messages: Iterable[bytes], nodes: int, bins: Bins) -> Ints:
 
 def _split(histograms: Ints, bins: Bins, settings: Boosting) -> tuple[Level, Ints]:
     """The level, and the sums at the next one's nodes."""
-    penalties = float(settings.l2), float(settings.max_step), float(settings.min_hessian)
+    penalties = float(settings.reg_lambda), float(settings.max_step), float(settings.min_hessian)
     feature, last_bin, left = best_splits(histograms, bins.starts, bins.commonest, *penalties)
     sums, splits = histograms[:, 0], feature >= 0
     right = sums - left
@@ -97,7 +97,7 @@ def _split(histograms: Ints, bins: Bins, settings: Boosting) -> tuple[Level, Int
 
 
 def _values(sums: Ints, settings: Boosting) -> Vector:
-    return (settings.rate * newton_steps(sums, settings.l2, settings.max_step)).astype(np.float32)
+    return (settings.rate * newton_steps(sums, settings.reg_lambda, settings.max_step)).astype(np.float32)
 
 
 def _with_siblings(summed: Ints, parents: Ints, level: Level) -> Ints:

@@ -14,6 +14,6 @@ class Boosting:
     depth: Annotated[int, Field(ge=1, le=10, strict=True)] = 6  # the server holds a histogram for each node of a level
     bins: Annotated[int, Field(ge=2, le=256, strict=True)] = 64  # at most, for each feature; a bin is one byte
     rate: Share = 0.3
-    l2: NonNegative = 1.0
+    reg_lambda: NonNegative = 1.0
     max_step: Positive = 2.0  # caps a leaf's Newton step, before `rate`; a rare class's would be huge
     min_hessian: NonNegative = 0.001  # the least sum of hessians in a leaf
