@@ -1,7 +1,6 @@
 """Log entries to MLflow, skipping those that it already holds whole."""
 
 import time
-import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -89,12 +88,12 @@ class Publisher:
 def log_model(client: Any, run: str, model: Path, name: str) -> None:
     import mlflow.pyfunc
 
-    with TemporaryDirectory() as scratch, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*Add type hints")  # pyfunc.py says why it has none
+    with TemporaryDirectory() as scratch:
         mlflow.pyfunc.save_model(
             f"{scratch}/model",
             python_model=str(Path(__file__).with_name("pyfunc.py")),
             artifacts={"detector": str(model)},
+            signature=False,  # an inferred one rejects integers and missing values
             model_config={"client": None},
             # Given, since inferring them takes many seconds a model.
             pip_requirements=[f"fedbench-ids=={versions()['fedbench-ids']}"],

@@ -9,12 +9,13 @@ import fedbench
 
 
 class Detector(PythonModel):  # type: ignore[misc]
+    _skip_type_hint_validation = True  # MLflow would turn the annotations into a schema that rejects real rows
+
     def load_context(self, context: Any) -> None:
         self.model = fedbench.load_model(context.artifacts["detector"])
         self.client = (context.model_config or {}).get("client")
 
-    # Unannotated, since MLflow would turn annotations into a schema that rejects real rows.
-    def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
+    def predict(self, context: Any, model_input: Any, params: Any = None) -> Any:
         return self.model.predict(model_input, client=self.client)
 
 

@@ -18,6 +18,7 @@ QUIET = {
     "MLFLOW_MODEL_CATALOG_URI": "",
     "DO_NOT_TRACK": "1",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",  # the default waits minutes for a server that is down
 }
 ARTIFACT_COLUMNS = {"experiments": "artifact_location", "runs": "artifact_uri"}
