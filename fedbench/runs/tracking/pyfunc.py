@@ -9,13 +9,14 @@ import fedbench
 
 
 class Detector(PythonModel):  # type: ignore[misc]
-    _skip_type_hint_validation = True  # MLflow would turn the annotations into a schema that rejects real rows
+    # `predict` is unannotated, since MLflow would make a schema that rejects real rows. This stops its warning.
+    _skip_type_hint_validation = True
 
     def load_context(self, context: Any) -> None:
         self.model = fedbench.load_model(context.artifacts["detector"])
         self.client = (context.model_config or {}).get("client")
 
-    def predict(self, context: Any, model_input: Any, params: Any = None) -> Any:
+    def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
         return self.model.predict(model_input, client=self.client)
 
 
