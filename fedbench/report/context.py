@@ -16,6 +16,8 @@ from fedbench.report.papers import Paper, Published
 from fedbench.report.parts import Number
 from fedbench.report.results import Results
 
+TRAINED = ("central", "federated", "local")  # every way but the trivial one
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -24,6 +26,7 @@ class Variant:
     card: dict[str, Any]
     classes: list[str]
     seeds: list[int]  # those that finished
+    normal: list[str]  # the classes that are no attack
 
     @property
     def way(self) -> str:
@@ -38,6 +41,10 @@ class Variant:
         """Whether it fits a calibrator or a threshold after training."""
         return Decision(**self.settings["decision"]).is_fitted
 
+    def apart_from(self, section: str) -> str:
+        """Equal for variants that differ only in that section of their settings."""
+        return repr(self.settings | {section: None})
+
 
 class Report:
     def __init__(self, results: Results) -> None:
@@ -51,6 +58,7 @@ class Report:
                 described["data"],
                 described["classes"]["names"],
                 [seed for seed in self.seeds if (name, seed) not in failed],
+                described["classes"]["names"][: described["classes"]["normal"]],
             )
             for name, described in self.manifest["variants"].items()
         }
@@ -111,6 +119,18 @@ class Report:
     def _scopes(self) -> dict[str, Sequence[str]]:
         return dict(self.results.metrics.groupby("variant")["scope"].unique())
 
+    @cached_property
+    def thresholds(self) -> pd.DataFrame:
+        """`thresholds.csv`, or no rows. The trivial baseline scores every row alike, so its own are left out."""
+        path = self.results.folder / "thresholds.csv"
+        if not path.exists():
+            return pd.DataFrame(columns=["variant", "seed", "scope", "budget"], dtype=str)
+        empty = {
+            column: [""] for column in ("threshold", "budget", "validation_false_alarm_rate", "test_false_alarm_rate")
+        }
+        found = pd.read_csv(path, dtype={"variant": str}, keep_default_na=False, na_values=empty)
+        return found[found["variant"].isin([variant.name for variant in self.select(ways=TRAINED)])]
+
     def predictions(self, variant: str, seed: int, columns: Sequence[str]) -> pd.DataFrame:
         return pd.read_parquet(self.file(variant, seed, "predictions.parquet"), columns=list(columns))
 
@@ -118,9 +138,10 @@ class Report:
         return self.results.folder / "runs" / variant / str(seed) / name
 
     def run_tables(self, variant: Variant, name: str) -> list[pd.DataFrame]:
-        """That Parquet file of each of its runs that has one."""
+        """That Parquet file of each of its runs that has one. Each site held out makes a run of its own."""
         paths = (self.file(variant.name, seed, f"{name}.parquet") for seed in variant.seeds)
-        return [pd.read_parquet(path) for path in paths if path.exists()]
+        found = ([path] if path.exists() else sorted(path.parent.glob(f"without-*/{path.name}")) for path in paths)
+        return [pd.read_parquet(path) for each in found for path in each]
 
 
 def _sources(card: dict[str, Any]) -> str:

@@ -20,6 +20,7 @@ CLASS_COLOURS = ("#332288", "#88CCEE", "#44AA99", "#117733", "#999933", "#DDCC77
                  "#AA4499", "#555555")  # fmt: skip
 DOMAIN_COLOURS = ("#CC6677", "#332288", "#44AA99", "#999933", "#88CCEE", "#882255")
 DASHES = ("-", "--", "-.", ":")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")  # one more than the colours, so that pairs of them differ
 WIDTH, FOOT = 7.0, 0.16  # inches: a page's text width, and the line that marks synthetic data
 LONGEST_NAME = 28
 STYLE: dict[Any, Any] = {

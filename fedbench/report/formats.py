@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from fedbench.report.parts import Cell, Number, Table, plain
 
@@ -22,6 +22,7 @@ TEX = {
     "×": r"$\times$",
     "…": r"\ldots{}",
     "α": r"$\alpha$",
+    "δ": r"$\delta$",
     "ε": r"$\varepsilon$",
     "μ": r"$\mu$",
     "σ": r"$\sigma$",
@@ -29,26 +30,27 @@ TEX = {
 
 
 def as_csv(table: Table, data: str) -> str:
-    """Numbers are unrounded, and a deviation has a column of its own."""
-    spread = [any(_has_sd(row[k]) for row in table.rows) for k in range(len(table.columns))]
+    """Numbers are unrounded, and a deviation or an interval's end has a column of its own."""
+    fields = [
+        (k, field)
+        for k in range(len(table.columns))
+        for field in ("mean", "sd", "low", "high")
+        if field == "mean" or any(_for_spreadsheet(_field(row[k], field)) for row in table.rows)
+    ]
+    header = [table.columns[k] + f" {field}" * (field != "mean") for k, field in fields]
+    lines: list[Sequence[str | float]] = [
+        [*header, "Data"],
+        *([*(_field(row[k], field) for k, field in fields), data] for row in table.rows),
+    ]
     out = io.StringIO()
-
-    def write(pairs: Iterable[tuple[str | float, ...]], last: str) -> None:
-        cells = [cell for pair, both in zip(pairs, spread, strict=True) for cell in pair[: 1 + both]]
-        csv.writer(out, lineterminator="\n").writerow(map(_for_spreadsheet, [*cells, last]))
-
-    write(((name, f"{name} sd") for name in table.columns), "Data")
-    for row in table.rows:
-        write(map(_mean_and_sd, row), data)
+    csv.writer(out, lineterminator="\n").writerows(map(_for_spreadsheet, line) for line in lines)
     return out.getvalue()
 
 
-def _has_sd(cell: Cell) -> bool:
-    return isinstance(cell, Number) and not math.isnan(cell.sd)
-
-
-def _mean_and_sd(cell: Cell) -> tuple[str | float, str | float]:
-    return (cell.mean, cell.sd) if isinstance(cell, Number) else (cell, "")
+def _field(cell: Cell, field: str) -> str | float:
+    if isinstance(cell, Number):
+        return float(getattr(cell, field))
+    return cell if field == "mean" else ""
 
 
 def _for_spreadsheet(cell: str | float) -> str:

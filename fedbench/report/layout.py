@@ -4,12 +4,32 @@ from fedbench.report.papers import Layout
 
 SECTIONS: dict[str, Layout] = {
     "Summary": [
+        {"kind": "statement"},
+        {"kind": "site_alarms", "name": "site_alarms"},
+        {"kind": "short_of_rows"},
+        {"kind": "simulation"},
         {"kind": "overview"},
+        {"kind": "audit"},
+        {"kind": "site_gains", "name": "site_gains"},
+        {"kind": "site_rates", "name": "site_rates"},
+        {"kind": "site_differences", "name": "site_differences"},
         {"kind": "sites", "name": "sites"},
+        {"kind": "tuning_gain", "name": "tuning_gain"},
         {"kind": "gap"},
         {"kind": "verdicts"},
         {"kind": "failures"},
     ],
+    "Tuning": [
+        {"kind": "search_history", "name": "search_history"},
+        {"kind": "search_scores", "name": "search_scores"},
+        {"kind": "trials", "name": "trials"},
+        {"kind": "budgets", "name": "budgets"},
+    ],
+    "Leaderboard": [
+        {"kind": "leaderboard", "name": "leaderboard"},
+        {"kind": "quality_by_bytes", "name": "quality_by_bytes"},
+    ],
+    "Privacy": [{"kind": "privacy_costs", "name": "privacy"}, {"kind": "by_epsilon", "name": "privacy"}],
     "Comparison": [
         {
             "kind": "table",
@@ -38,6 +58,16 @@ SECTIONS: dict[str, Layout] = {
         }
     ],
     "Thresholds": [{"kind": "thresholds", "name": "thresholds"}],
+    "Membership": [
+        {
+            "kind": "table",
+            "name": "membership",
+            "caption": "How well a row's loss tells training rows from test rows.",
+            "columns": ["membership_auc", "membership_tpr"],
+            "note": "Guessing gives an AUC of 0.5 and finds 0.01 of members. This is one simple attack on the final "
+            "model, so a low value proves no privacy. Test rows from a later time or another site raise both values.",
+        }
+    ],
     "Attribution": [
         {"kind": "attribution", "name": "attribution"},
         {"kind": "attribution_shift", "name": "attribution"},
@@ -73,7 +103,7 @@ SECTIONS: dict[str, Layout] = {
             "name": "traffic",
             "caption": "Traffic and virtual time over all rounds.",
             "ways": ["federated"],
-            "columns": ["accuracy", "bytes_up", "bytes_down", "bytes_total", "time"],
+            "columns": ["accuracy", "bytes_up", "bytes_down", "bytes_total", "round_trips", "time"],
         },
         {
             "kind": "if_recorded",

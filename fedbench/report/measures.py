@@ -1,7 +1,7 @@
 """The values that a table can show, by variant, scope and metric, and how each is printed."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ class Unit(NamedTuple):
 
 
 UNITS = {name: Unit(label) for name, label in LABELS.items()} | {
-    **{name: Unit(LABELS[name], ",.0f") for name in ("rows", "tn", "fp", "fn", "tp")},
+    **{name: Unit(LABELS[name], ",.0f") for name in ("rows", "tn", "fp", "fn", "tp", "round_trips")},
     **{name: Unit(LABELS[name], ",.1f") for name in ("time", "time_to_target", "rounds_to_target")},
     **{name: Unit(label, ",.1f") for name, label in LABELS.items() if name.startswith("weight_shift")},
     "error_rate": Unit("Error rate"),
@@ -70,10 +70,14 @@ def by_seed(results: Results) -> Mapping[Key, Floats]:
             values[name, "all", "error_rate"] = 1 - accuracy
         if (up := values.get((name, "all", "bytes_up"))) is not None:
             values[name, "all", "bytes_total"] = up + values[name, "all", "bytes_down"]
-            values[name, "all", "bytes_up_per_round"] = up / variant["settings"]["rounds"]
+            values[name, "all", "bytes_up_per_round"] = up / _rounds(variant["settings"])
     for name, scope, metric in list(values):
         if metric == "tp":
             with np.errstate(invalid="ignore"):  # a client may have no test rows
                 anomalies = values[name, scope, "tp"] + values[name, scope, "fn"]
                 values[name, scope, "anomaly_share"] = anomalies / values[name, scope, "rows"]
     return values
+
+
+def _rounds(settings: dict[str, Any]) -> int:
+    return int(settings["model"]["trees"] if settings["strategy"]["kind"] == "histogram" else settings["rounds"])

@@ -12,16 +12,20 @@ from fedbench.evaluation.metrics import NAN
 
 @dataclass(frozen=True)
 class Number:
-    """A value, or a mean with its standard deviation over seeds."""
+    """A value, alone or with either its standard deviation over seeds or its 95% interval."""
 
     mean: float
     sd: float = NAN
     style: str = ".3f"  # the format of the mean; the deviation is the same without a sign
+    low: float = NAN
+    high: float = NAN
 
     def __str__(self) -> str:
         if math.isnan(self.mean):
             return ""
-        mean = format(self.mean, self.style).replace("-", "−")
+        mean, low, high = (format(value, self.style).replace("-", "−") for value in (self.mean, self.low, self.high))
+        if not math.isnan(self.low):
+            return f"{mean} [{low}, {high}]"
         return mean if math.isnan(self.sd) else f"{mean} ± {self.sd:{self.style.lstrip('+')}}"
 
 
@@ -47,6 +51,7 @@ class Paragraph:
 class Bullets:
     lead: str
     items: Sequence[str]
+    warning: bool = False
 
 
 @dataclass(frozen=True)

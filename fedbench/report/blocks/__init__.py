@@ -1,35 +1,47 @@
 """The kinds of block. Importing a module registers its own."""
 
 from fedbench.report.blocks import (
+    alarms,
     attribution,
     classes,
     clients,
+    consortium,
     curves,
     data,
+    leaderboard,
     opening,
     paper,
+    privacy,
     rounds,
     routing,
     scopes,
     scores,
+    search,
     sites,
     tables,
+    tuning,
 )
 from fedbench.report.blocks.registry import build
 
 __all__ = [
+    "alarms",
     "attribution",
     "build",
     "classes",
     "clients",
+    "consortium",
     "curves",
     "data",
+    "leaderboard",
     "opening",
     "paper",
+    "privacy",
     "rounds",
     "routing",
     "scopes",
     "scores",
+    "search",
     "sites",
     "tables",
+    "tuning",
 ]

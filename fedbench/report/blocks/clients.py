@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from fedbench.core.arrays import Floats
 from fedbench.report.blocks.classes import commonest
 from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import by_scope, spread_note, table
+from fedbench.report.blocks.tables import LONGEST_OPEN_TABLE, by_scope, spread_note, table
 from fedbench.report.context import Report, Variant, describe
 from fedbench.report.drawing import CLASS_COLOURS, label, legend, panels, room
 from fedbench.report.measures import in_unit, mean_and_sd, unit
@@ -46,6 +46,7 @@ def client_spread(report: Report, name: str, metric: str) -> Parts:
             [_spread(report, variant, metric) for variant in variants],
             "Clients are ranked within each seed. A central model is scored on the clients that its "
             f"settings name. {spread_note(report, variants)}",
+            folded=len(variants) > LONGEST_OPEN_TABLE,
         )
 
 

@@ -25,6 +25,7 @@ from fedbench.report.measures import unit
 from fedbench.report.parts import Chart
 
 MOST_LINES = 5  # in a panel, besides the reference
+MOST_CURVES = 24  # in a figure
 
 
 def groups(variants: Sequence[Variant]) -> list[list[Variant]]:
@@ -103,6 +104,8 @@ def curves(
     chosen = _distinct([variant for variant in chosen if variant.way == "federated"] or chosen)
     if not chosen:
         return
+    crowded = len(chosen) > MOST_CURVES
+    chosen = _leading(report, chosen) if crowded else chosen
     central = report.select([reference]) if reference else report.ranked("central")[:1]
     levels = [variant.name for variant in central if variant not in chosen]
     rows, looks = groups(chosen), styles(report)
@@ -136,7 +139,14 @@ def curves(
         " Rounds show a model before any calibration or threshold, so variants that differ only in those share a line."
     )
     caption = f"{title} {what} by round. {band_note(len(report.seeds))}".strip()
+    caption += f" These are each partition's {MOST_LINES} best by macro-F1; rounds.csv has them all." * crowded
     yield Chart(name, caption + before * any(variant.decides for variant in report.select(variants)), figure)
+
+
+def _leading(report: Report, variants: Sequence[Variant]) -> list[Variant]:
+    ranked = [variant for variant in report.ranked() if variant in variants]
+    skews = dict.fromkeys(map(_skew, variants))
+    return [variant for skew in skews for variant in [v for v in ranked if _skew(v) == skew][:MOST_LINES]]
 
 
 def _distinct(variants: Sequence[Variant]) -> list[Variant]:

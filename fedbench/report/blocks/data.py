@@ -58,13 +58,14 @@ def settings(report: Report) -> Parts:
 
 def _settings(variant: Variant) -> list[Cell]:
     values, federated = variant.settings, variant.way == "federated"
+    by_weights = federated and values["strategy"]["kind"] != "histogram"
     return [
         variant.name,
         describe(values["model"]),
         describe(values["strategy"]),
         describe(values["partition"]) if federated or variant.way == "local" else "",
-        f"{values['train']['mu']:g}" if federated else "",
-        describe(values["compression"]) if federated else "",
+        f"{values['train']['mu']:g}" if by_weights else "",
+        describe(values["compression"]) if by_weights else "",
         describe(values["decision"]) if variant.decides else "",
     ]
 

@@ -6,7 +6,7 @@ from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.blocks.tables import departure_note, spread_note
 from fedbench.report.context import Report, Variant
 from fedbench.report.measures import mean_and_sd, unit
-from fedbench.report.parts import Cell, Number, Paragraph, Table, count, plain, plural
+from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, count, plain, plural
 
 GAP_METRICS = ("accuracy", "macro_f1", "auc", "false_alarm_rate", "miss_rate")
 LONGEST_GAP_TABLE = 8  # a longer one is folded, to keep the verdicts on the first screen
@@ -14,7 +14,7 @@ LONGEST_REASON = 300
 
 
 @block
-def overview(report: Report) -> Parts:
+def statement(report: Report) -> Parts:
     if report.synthetic:
         yield Paragraph(
             "Synthetic data: these numbers say nothing about real traffic. Give --data for that.",
@@ -25,6 +25,10 @@ def overview(report: Report) -> Parts:
         f"The study {report.manifest['name']} ran {plural(len(report.variants), 'variant')} "
         f"with {plural(len(report.seeds), 'seed')} ({seeds})."
     )
+
+
+@block
+def overview(report: Report) -> Parts:
     for sentence in dict.fromkeys(map(_data_sentence, report.variants.values())):
         yield Paragraph(sentence)
     if departs := departure_note(report):
@@ -32,6 +36,13 @@ def overview(report: Report) -> Parts:
     if failed := len(report.results.failures):
         runs = plural(len(report.variants) * len(report.seeds), "run")
         yield Paragraph(f"{failed:,} of {runs} failed. Every mean is over those that finished.", warning=True)
+
+
+@block
+def audit(report: Report) -> Parts:
+    found = dict.fromkeys(warning for variant in report.variants.values() for warning in variant.card["warnings"])
+    if found:
+        yield Bullets("The audit of the data warns:", list(found), warning=True)
 
 
 def _data_sentence(variant: Variant) -> str:

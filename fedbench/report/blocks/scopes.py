@@ -8,14 +8,13 @@ import pandas as pd
 from fedbench.evaluation.metrics import NAN
 from fedbench.report.blocks.curves import styles
 from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import LATE_NOTE, Row, signed, spread_note, tabulate
-from fedbench.report.context import Report, scope_name
+from fedbench.report.blocks.tables import LATE_NOTE, LONGEST_OPEN_TABLE, Row, signed, spread_note, tabulate
+from fedbench.report.context import TRAINED, Report, scope_name
 from fedbench.report.drawing import label, legend, panels, room
 from fedbench.report.measures import in_unit, mean_and_sd, unit
 from fedbench.report.papers import Published
 from fedbench.report.parts import Cell, Chart, Number, Table
 
-LONGEST_OPEN_TABLE = 30
 OF_THE_DATA = ("rows", "anomaly_share")  # a paper gives these once, for no variant
 
 
@@ -137,14 +136,7 @@ THRESHOLD_COLUMNS = {
 
 @block
 def thresholds(report: Report, name: str) -> Parts:
-    # The trivial baseline scores every row alike, so its threshold means nothing.
-    variants = report.select(ways=["central", "federated", "local"])
-    path = report.results.folder / "thresholds.csv"
-    if not path.exists():
-        return
-    empty = {column: [""] for column in THRESHOLD_COLUMNS}
-    found = pd.read_csv(path, dtype={"variant": str}, keep_default_na=False, na_values=empty)
-    found = found[found["variant"].isin([variant.name for variant in variants])]
+    variants, found = report.select(ways=TRAINED), report.thresholds
     rows: list[list[Cell]] = [
         [str(variant), scope_name(str(scope)), *(_over_seeds(seeds, column) for column in THRESHOLD_COLUMNS)]
         for (variant, scope), seeds in found.groupby(["variant", "scope"], sort=False)

@@ -15,6 +15,7 @@ from fedbench.report.parts import Cell, Number, Table, plural
 
 REACHED = "reached"  # a column that counts the seeds that reached the target
 MOST_COLUMNS = 20
+LONGEST_OPEN_TABLE = 30  # rows; a longer one is folded
 LATE_NOTE = (
     "Late means and deviations are over the second half of the rounds. Without rounds, or with a decision fitted "
     "after them, the late mean is the final value."
@@ -72,6 +73,7 @@ def table(
         notes.append(LATE_NOTE)
     if Column("accuracy") in shown:
         notes.append(_absent_baseline(report, chosen[0]))
+    folded = folded or len(chosen) > LONGEST_OPEN_TABLE
     yield from tabulate(report, name, caption, [column.heading for column in shown], rows, notes, folded)
 
 

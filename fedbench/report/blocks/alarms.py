@@ -1,0 +1,112 @@
+"""The opening of a study of real sites: what each would catch, and the false alarms that it would see."""
+
+import math
+
+import numpy as np
+
+from fedbench.core.arrays import Floats
+from fedbench.evaluation.metrics import ratio
+from fedbench.evaluation.thresholds import rows_needed
+from fedbench.report.blocks.registry import Parts, block
+from fedbench.report.context import Report, Variant, scope_name
+from fedbench.report.measures import mean_and_sd
+from fedbench.report.outcomes import Outcome, held, site_outcomes, site_variants
+from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, plural
+
+A_DAY = "False alarms a day"
+SPLITS = {
+    "random": "The split is random: test rows come from the same period as training rows, which hides any drift. "
+    "data.split=time tests each site on its later rows.",
+    "time": "The split is by time: each site trains on its earlier rows and is tested on its later ones.",
+    "site": "The split is by site: each in turn is held out, and tested with the model and the threshold that the "
+    "others made, as a new member would be. It has no model of its own to compare with.",
+}
+
+
+@block
+def site_alarms(report: Report, name: str) -> Parts:
+    rows = [
+        _row(report, site, report.variants[variant], outcome)
+        for site, outcomes in site_outcomes(report).items()
+        for variant, outcome in outcomes.items()
+    ]
+    if not rows:
+        return
+    columns = [column for column in rows[0] if column != A_DAY or any(str(row[A_DAY]) for row in rows)]
+    budgets = sorted({budget for budget in map(_budget, site_variants(report)) if budget is not None})
+    notes = [
+        f"The budget is {' or '.join(map(_percent, budgets))} of normal rows. It sets the "
+        "threshold on validation rows, and is judged here on test rows. Where the interval includes it, "
+        "chance may explain a miss." * bool(budgets),
+        "An attack is caught if it raises any alarm. Brackets are 95% Clopper-Pearson intervals, which take rows as "
+        "independent: attacks and false alarms that come in bursts vary more.",
+        f"Counts, thresholds and the intervals' ends are means over {len(report.seeds)} seeds, which reuse rows and "
+        "so narrow no interval." * (len(report.seeds) > 1),
+        "A day's false alarms assume that the exports hold all of a site's traffic." * (A_DAY in columns),
+    ]
+    caption = "Attacks caught and false alarms, on each site's own test rows."
+    yield Table(name, caption, columns, [[row[c] for c in columns] for row in rows], " ".join(filter(None, notes)))
+
+
+def _row(report: Report, site: str, variant: Variant, outcome: Outcome) -> dict[str, Cell]:
+    scope, attacked = f"client:{site}", np.nansum(outcome.attacks) > 0
+    found = report.thresholds[report.thresholds["variant"] == variant.name]
+    own = found[found["scope"] == scope]
+    threshold, _ = mean_and_sd((own if len(own) else found[found["scope"] == "all"])["threshold"].to_numpy(float))
+    return {
+        "Site": site,
+        "Variant": variant.name,
+        "Attacks": _mean_count(outcome.attacks),
+        "Caught": _mean_count(outcome.caught) if attacked else "",
+        "Share caught": outcome.share_caught if attacked else "no attacks",
+        "Normal rows": _mean_count(outcome.normal),
+        "False alarms": _mean_count(outcome.false_alarms),
+        "False-alarm rate": outcome.false_alarm_rate,
+        A_DAY: outcome.a_day(report.values(variant.name, "days", scope)),
+        "Threshold": Number(threshold, style=".8f" if 0.999 < threshold < 1 else ".4g"),
+        "Budget held": held(ratio(outcome.false_alarms, outcome.normal), _budget(variant)),
+    }
+
+
+def _mean_count(counts: Floats) -> Number:
+    mean = mean_and_sd(counts)[0]
+    return Number(mean, style=",.0f" if mean.is_integer() or mean >= 100 else ".1f")
+
+
+def _budget(variant: Variant) -> float | None:
+    budget: float | None = variant.settings["decision"]["false_alarm_budget"]
+    return budget
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:g}%"
+
+
+@block
+def short_of_rows(report: Report) -> Parts:
+    if not (variants := site_variants(report)):
+        return
+    found = report.thresholds[report.thresholds["variant"].isin([variant.name for variant in variants])]
+    fewest = (
+        found[found["scope"].str.startswith("client:")].groupby(["scope", "budget"])["validation_normal_rows"].min()
+    )
+    whose = " at the other sites" * (variants[0].settings["data"]["split"] == "site")
+    items = [
+        f"{scope_name(scope)} has {plural(rows, 'normal validation row')}{whose}, and a budget of {_percent(budget)} "
+        + (f"needs {needed:,.0f}." if math.isfinite(needed) else "cannot be assured by any number.")
+        for (scope, budget), rows in fewest.items()
+        if rows < (needed := rows_needed(budget))
+    ]
+    if items:
+        lead = "Too few normal rows to set the budget, so expect more false alarms than it allows:"
+        yield Bullets(lead, items, warning=True)
+
+
+@block
+def simulation(report: Report) -> Parts:
+    if variants := site_variants(report):
+        data = (variant.settings["data"] for variant in variants)
+        splits = dict.fromkeys(
+            "Test rows come from a separate file." if d["test"] else SPLITS[d["split"]] for d in data
+        )
+        yield Paragraph(f"This is a simulation, with every site's labelled rows on one machine. {' '.join(splits)}")

@@ -1,0 +1,127 @@
+"""Many methods on each of several partitions, ranked."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
+
+from fedbench.evaluation.metrics import NAN
+from fedbench.report.blocks.curves import styles
+from fedbench.report.blocks.registry import Parts, block
+from fedbench.report.context import Report, Variant, describe
+from fedbench.report.drawing import MARKERS, VARIANT_COLOURS, label, legend, panels, room
+from fedbench.report.intervals import over_seeds
+from fedbench.report.measures import unit
+from fedbench.report.parts import Cell, Chart, Number, Table, count, plural, shorten
+
+FEWEST_METHODS = 6  # federated, on each of at least two partitions
+TRAFFIC = ("bytes_up", "bytes_down", "round_trips")
+
+
+def boards(report: Report) -> dict[str, list[Variant]]:
+    """For each partition with enough methods, those and the central baselines, best first."""
+    partitions = [_partition(variant) for variant in report.variants.values() if variant.way == "federated"]
+    full = [partition for partition in dict.fromkeys(partitions) if partitions.count(partition) >= FEWEST_METHODS]
+    ranked = report.ranked()
+    found = {p: [v for v in ranked if v.way in ("central", "trivial") or _partition(v) == p] for p in full}
+    found = {p: variants for p, variants in found.items() if any(v.way == "federated" for v in variants)}
+    return found if len(full) > 1 else {}
+
+
+def _partition(variant: Variant) -> str:
+    return describe(variant.settings["partition"])
+
+
+@block
+def leaderboard(report: Report, name: str) -> Parts:
+    columns = ["Rank", "Variant", "Macro-F1", "False-alarm rate", "ECE", "Worst class", "Its F1"]
+    for k, (partition, variants) in enumerate(boards(report).items(), start=1):
+        fewer = ", ".join(f"{v.name} has {len(v.seeds)}" for v in variants if v.seeds != report.seeds)
+        spread = (
+            f"Means over {plural(len(report.seeds), 'seed')}{f' ({fewer})' * bool(fewer)}, with 95% t-intervals "
+            "cut at 0 and 1. "
+            "Where intervals overlap, other seeds may give another order."
+        )
+        notes = [
+            spread if len(report.seeds) > 1 else "One seed, so the order may be chance.",
+            "Traffic is the sum over clients and rounds.",
+            "A local variant is the mean over clients' models on all test rows."
+            * any(variant.way == "local" for variant in variants),
+        ]
+        yield Table(
+            f"{name}_{k}",
+            f"Ranking by macro-F1 on test rows. Partition: {partition}.",
+            [*columns, *(unit(metric).label for metric in TRAFFIC)],
+            [[count(rank), *_row(report, variant)] for rank, variant in enumerate(variants, start=1)],
+            " ".join(filter(None, notes)),
+        )
+
+
+def _row(report: Report, variant: Variant) -> list[Cell]:
+    def mean(metric: str, scope: str = "all") -> Number:
+        number = report.number(variant.name, metric, scope)
+        return Number(number.mean, style=number.style)
+
+    # A class without test rows has no F1.
+    worst = min(variant.classes, key=lambda name: np.nan_to_num(mean("f1", f"class:{name}").mean, nan=2))
+    return [
+        variant.name + " (central)" * (variant.way == "central"),
+        over_seeds(report.values(variant.name, "macro_f1"), least=0, most=1),
+        mean("false_alarm_rate"),
+        mean("ece"),
+        worst,
+        mean("f1", f"class:{worst}"),
+        *(mean(metric) if variant.way == "federated" else Number(NAN) for metric in TRAFFIC),
+    ]
+
+
+@block
+def quality_by_bytes(report: Report, name: str) -> Parts:
+    if not (found := boards(report)):
+        return
+    shown = {p: [v for v in variants if v.way in ("federated", "central")] for p, variants in found.items()}
+    longest = max(map(len, shown.values()))
+    names = [variant.name for variants in shown.values() for variant in variants]
+    figure, axes = panels(2 * len(shown), 2, max(1.7, 0.135 * longest), left=0.6, legend=room(names) + 0.6)
+    for (partition, variants), up, total in zip(shown.items(), axes[::2], axes[1::2], strict=True):
+        _draw(up, report, variants, "bytes_up")
+        marks = _draw(total, report, variants, "bytes_total")
+        up.set_title(shorten(partition, 90), loc="left")
+        legend(total, marks, [label(v.name) for v in variants], loc="center left", bbox_to_anchor=(1.02, 0.5),
+               labelspacing=0.35)  # fmt: skip
+    for column in (axes[::2], axes[1::2]):
+        _share_traffic_axis(column)
+    caption = "Mean macro-F1 against all clients' traffic. Level lines are central models. Keys are in rank order."
+    yield Chart(name, caption, figure)
+
+
+def _draw(axes: Axes, report: Report, variants: Sequence[Variant], traffic: str) -> list[Artist]:
+    """No error bars: most methods send the same bytes, so theirs would cover each other."""
+    looks, marks = styles(report), list[Artist]()
+    # A method keeps its look from panel to panel, if the study lists the methods in one order.
+    methods = [v.name for v in report.select(ways=["federated"]) if v in variants]
+    for variant in variants:
+        quality = report.number(variant.name, "macro_f1").mean
+        if variant.way == "central":
+            marks.append(axes.axhline(quality, linewidth=0.8, **looks[variant.name]))
+        else:
+            k, sent = methods.index(variant.name), report.number(variant.name, traffic).mean
+            marker, colour = MARKERS[k % len(MARKERS)], VARIANT_COLOURS[k % len(VARIANT_COLOURS)]
+            marks += axes.plot(sent, quality, marker, color=colour, ms=6, mfc="none", mew=0.9, zorder=3)
+    axes.set(xscale="log", xlabel=unit(traffic).label, ylabel="Macro-F1")
+    axes.margins(y=0.08)
+    axes.locator_params(axis="y", nbins=5)
+    axes.grid()
+    return marks
+
+
+def _share_traffic_axis(column: Sequence[Axes]) -> None:
+    ends = [end for axes in column for end in axes.get_xlim()]
+    low, high = min(ends) / 2, max(ends) * 2
+    for axes in column:
+        axes.set_xlim(low, high)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 50 * low else (1,)))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()

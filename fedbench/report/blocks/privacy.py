@@ -1,0 +1,122 @@
+"""What differential privacy costs in accuracy, and what it takes from a membership attack."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from fedbench.evaluation.metrics import NAN
+from fedbench.report.blocks.curves import styles
+from fedbench.report.blocks.registry import Parts, block
+from fedbench.report.blocks.tables import spread_note
+from fedbench.report.context import TRAINED, Report, Variant
+from fedbench.report.drawing import label, legend, panels
+from fedbench.report.measures import mean_and_sd, unit
+from fedbench.report.parts import Cell, Chart, Number, Table
+
+QUALITY, LEAKAGE = ("accuracy", "macro_f1"), ("membership_auc", "membership_tpr")
+GUESSING = {"membership_auc": 0.5, "membership_tpr": 0.01}
+
+
+def _setting(variant: Variant, key: str) -> float:
+    return float(variant.settings["privacy"][key] or NAN)
+
+
+def _has(variant: Variant, *keys: str) -> bool:
+    return any(variant.settings["privacy"][key] is not None for key in keys)
+
+
+def families(report: Report) -> list[list[Variant]]:
+    """Variants that differ only in their privacy, where one of them has some."""
+    alike: dict[str, list[Variant]] = {}
+    for variant in report.select(ways=TRAINED):
+        alike.setdefault(variant.apart_from("privacy"), []).append(variant)
+    return [family for family in alike.values() if any(_has(variant, "epsilon", "clip") for variant in family)]
+
+
+@block
+def privacy_costs(report: Report, name: str) -> Parts:
+    if not (found := families(report)):
+        return
+    trivial, rows = report.select(ways=["trivial"]), list[list[Cell]]()
+    for family in found:
+        neither = next((variant for variant in family if not _has(variant, "epsilon", "clip")), None)
+        rows += [_row(report, variant, neither) for variant in family]
+    rows += [_row(report, variant, None) for variant in trivial]
+    variants = [variant for family in found for variant in family]
+    deltas = " or ".join(dict.fromkeys(f"{_setting(v, 'delta'):g}" for v in variants if _has(v, "epsilon")))
+    columns = ["Variant", "ε asked", "ε spent", "Noise multiplier", "Accuracy", "Macro-F1"]
+    columns += ["Accuracy lost (points)", "Macro-F1 lost (points)", *(unit(metric).label for metric in LEAKAGE)]
+    notes = [
+        f"ε is for one training row at δ = {deltas}, and the most that any client spent in any seed. The noise "
+        "multiplier's range is over clients and seeds." * bool(deltas),
+        "Points are lost against the same settings with neither clipping nor noise, seed by seed, if those were run.",
+        "Guessing gives a membership AUC of 0.5 and finds 0.01 of members.",
+        spread_note(report, variants),
+    ]
+    yield Table(name, "What privacy costs, and what it buys.", columns, rows, " ".join(filter(None, notes)))
+
+
+def _row(report: Report, variant: Variant, neither: Variant | None) -> list[Cell]:
+    def lost(metric: str) -> Number:
+        if neither is None or neither is variant:
+            return Number(NAN)
+        points = 100 * (report.values(neither.name, metric) - report.values(variant.name, metric))
+        return Number(*mean_and_sd(points), ".1f")
+
+    return [
+        variant.name,
+        Number(_setting(variant, "epsilon"), style="g"),
+        Number(float(np.fmax.reduce(report.values(variant.name, "epsilon")))),
+        _noise(report, variant),
+        *(report.number(variant.name, metric) for metric in QUALITY),
+        *map(lost, QUALITY),
+        *(report.number(variant.name, metric) for metric in LEAKAGE),
+    ]
+
+
+def _noise(report: Report, variant: Variant) -> str:
+    if not _has(variant, "epsilon"):
+        return "none" if _has(variant, "clip") else ""
+    scopes = report.scopes(variant.name, ["all", "client:"])
+    values = np.concatenate([report.values(variant.name, "noise_multiplier", scope) for scope in scopes])
+    values = values[~np.isnan(values)]
+    return " to ".join(dict.fromkeys(f"{end(values):.2f}" for end in (min, max))) if len(values) else ""
+
+
+@block
+def by_epsilon(report: Report, name: str) -> Parts:
+    noisy = [family for family in families(report) if any(_has(variant, "epsilon") for variant in family)]
+    bars = "One seed." if len(report.seeds) == 1 else "Bars and bands are one standard deviation over seeds."
+    for k, family in enumerate(noisy, start=1):
+        for what, metrics in (("accuracy", QUALITY), ("leakage", LEAKAGE)):
+            figure, axes = panels(2, 2, 2.3, top=0.35)
+            keys = [_draw(panel, report, family, metric) for panel, metric in zip(axes, metrics, strict=True)]
+            legend(figure, list(keys[0].values()), list(keys[0]), loc="upper center", ncols=4)
+            which = f" Variants: {', '.join(variant.name for variant in family)}." * (len(noisy) > 1)
+            caption = f"{what.capitalize()} against ε. A smaller ε is more private. {bars}{which}"
+            yield Chart(f"{name}_{what}" + f"_{k}" * (k > 1), caption, figure)
+
+
+def _draw(axes: Axes, report: Report, family: Sequence[Variant], metric: str) -> dict[str, Artist]:
+    private = sorted((v for v in family if _has(v, "epsilon")), key=lambda v: _setting(v, "epsilon"))
+    epsilons, looks = [_setting(variant, "epsilon") for variant in private], styles(report)
+    mean, sd = np.array([(n.mean, n.sd) for n in (report.number(v.name, metric) for v in private)]).T
+    colour = looks[private[0].name]["color"]
+    axes.vlines(epsilons, mean - np.nan_to_num(sd), mean + np.nan_to_num(sd), colors=colour, linewidth=1, zorder=3)
+    key: dict[str, Artist] = {"DP-SGD": axes.plot(epsilons, mean, "o-", color=colour, ms=4, zorder=3)[0]}
+    for variant in (variant for variant in family if variant not in private):
+        level, colour = report.number(variant.name, metric), looks[variant.name]["color"]
+        words, dashes = ("no noise", "--") if _has(variant, "clip") else ("no noise or clipping", "-.")
+        if level.sd > 0:
+            axes.axhspan(level.mean - level.sd, level.mean + level.sd, color=colour, alpha=0.1, linewidth=0)
+        key[f"{label(variant.name)} ({words})"] = axes.axhline(level.mean, color=colour, linestyle=dashes, linewidth=1)
+    if metric in GUESSING:
+        key["guessing"] = axes.axhline(GUESSING[metric], color="black", linestyle=":", linewidth=0.8)
+    axes.set(xscale="log", xlabel="ε asked", ylabel=unit(metric).label, xlim=(epsilons[0] / 1.3, epsilons[-1] * 1.3))
+    axes.set_xticks(epsilons, [f"{epsilon:g}" for epsilon in epsilons])
+    axes.minorticks_off()
+    axes.locator_params(axis="y", nbins=5)
+    axes.grid()
+    return key

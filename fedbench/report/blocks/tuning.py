@@ -1,0 +1,106 @@
+"""What a search chose, and what that came to on test rows."""
+
+import math
+from typing import Any
+
+from fedbench.evaluation.metrics import NAN
+from fedbench.report.blocks.registry import Parts, block
+from fedbench.report.blocks.tables import spread_note
+from fedbench.report.context import Report
+from fedbench.report.intervals import over_seeds
+from fedbench.report.measures import mean_and_sd, unit
+from fedbench.report.outcomes import held
+from fedbench.report.parts import Cell, Number, Paragraph, Table
+
+BEFORE, AFTER = "default", "tuned"  # the variants that every search is compared in
+SMALLEST = 0.0005  # a difference below this prints as none
+
+
+def value_text(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+@block
+def tuning_gain(report: Report, name: str) -> Parts:
+    if not (tuning := report.manifest["tuning"]):
+        return
+    yield Paragraph(_choice(tuning))
+    if len(pair := report.select([BEFORE, AFTER])) < 2:
+        return
+    signs = {tuning["objective"]: 1 if tuning["direction"] == "maximize" else -1}
+    yield Paragraph(_verdict(report, *next(iter(signs.items()))))
+    signs |= {metric: 1 for metric in ("macro_f1", "balanced_accuracy", "accuracy") if metric not in signs}
+    rows: list[list[Cell]] = []
+    for metric, sign in signs.items():
+        central, gap, gain = _gap_and_gain(report, metric, sign)
+        closed = Number(gain / gap, style=".0%") if gap >= SMALLEST else "" if math.isnan(gap) else "no gap"
+        before, after, best = (report.number(variant, metric) for variant in (BEFORE, AFTER, central))
+        rows.append([unit(metric).label, before, after, central, best, closed])
+    yield Table(
+        name,
+        "The share of the gap to central training that tuning closed, on test rows.",
+        ["Measure", BEFORE, AFTER, "Best central model", "Its result", "Gap closed"],
+        rows,
+        f"The share is ({AFTER} − {BEFORE}) / (central − {BEFORE}), of the means. All seeds share the search's split, "
+        f"so their spread leaves out the luck of the split. {spread_note(report, pair)}",
+    )
+
+
+def _choice(tuning: dict[str, Any]) -> str:
+    chosen = ", ".join(f"{key} = {value_text(value)}" for key, value in tuning["best"].items())
+    objective = unit(tuning["objective"]).label
+    sentence = f"The settings of {tuning['variant']} stayed as they were."
+    if chosen:
+        sentence = f"For {tuning['variant']}, the search chose {chosen}. Its objective: {objective} on validation rows."
+    if tuning["thresholds"]:
+        sentence += f" {AFTER} and the central models have their alarm thresholds set on validation rows too."
+    return f"{sentence} best.yaml runs this comparison again."
+
+
+def _gap_and_gain(report: Report, metric: str, sign: int) -> tuple[str, float, float]:
+    """The best central model, and how far it and the tuned variant are ahead of the default."""
+    ahead = {
+        variant.name: sign * (report.number(variant.name, metric).mean - report.number(BEFORE, metric).mean)
+        for variant in report.select()
+    }
+    central = max((variant.name for variant in report.select(ways=["central"])
+                   if variant.name not in (BEFORE, AFTER)), key=ahead.__getitem__, default="")  # fmt: skip
+    return central, ahead.get(central, NAN), ahead[AFTER]
+
+
+def _verdict(report: Report, metric: str, sign: int) -> str:
+    central, gap, gain = _gap_and_gain(report, metric, sign)
+    before, after = (report.number(variant, metric).mean for variant in (BEFORE, AFTER))
+    change = f"{unit(metric).label} on test rows went from {before:.3f} to {after:.3f}."
+    sentences = [change if gain >= SMALLEST else f"Tuning did not help: {change}"]
+    level = f"{central} ({report.number(central, metric).mean:.3f})"
+    if gap < SMALLEST:
+        sentences.append(
+            f"There was no gap to close: {BEFORE} is already no worse than {level}, the best central model."
+        )
+    elif central and gain >= SMALLEST:
+        share = f"{gain / gap:.0%} of the gap" if gain <= gap else "the whole gap, and more,"
+        sentences.append(f"That closes {share} to {level}, the best central model.")
+    elif central:
+        sentences.append(f"It closed none of the gap to {level}, the best central model.")
+    paired = over_seeds(report.values(AFTER, metric) - report.values(BEFORE, metric), "+.3f")
+    if abs(gain) >= SMALLEST and paired.low <= 0 <= paired.high:
+        sentences.append(f"The change may be chance: seed by seed it is {paired}, with a 95% t-interval.")
+    return " ".join(sentences)
+
+
+@block
+def budgets(report: Report, name: str) -> Parts:
+    found = report.thresholds.dropna(subset="budget")
+    if not report.manifest["tuning"] or found.empty:
+        return
+    rows: list[list[Cell]] = []
+    for (variant, budget), seeds in found[found["scope"] == "all"].groupby(["variant", "budget"], sort=False):
+        rows.append([variant, Number(budget, style=".4f")])
+        for part in ("validation", "test"):
+            rates = seeds[f"{part}_false_alarm_rate"].to_numpy(float)
+            rows[-1] += [Number(*mean_and_sd(rates), ".4f"), held(rates, budget)]
+    if rows:
+        columns = ["False-alarm rate, validation", "Met on validation", "False-alarm rate, test", "Held on test"]
+        caption = "The false-alarm budget, as it came out on test rows."
+        yield Table(name, caption, ["Variant", "Budget", *columns], rows, spread_note(report, report.select()))

@@ -1,0 +1,70 @@
+"""What each real site's test rows came to under each variant: attacks caught, and false alarms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fedbench.core.arrays import Floats
+from fedbench.evaluation.metrics import ratio
+from fedbench.report.context import TRAINED, Report, Variant, scope_name
+from fedbench.report.intervals import binomial
+from fedbench.report.parts import Number
+
+REAL_SITES = ("site", "file", "column")  # kinds of partition
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Each count is for every seed of the study, and NaN where the run failed."""
+
+    attacks: Floats
+    caught: Floats
+    normal: Floats
+    false_alarms: Floats
+
+    @property
+    def share_caught(self) -> Number:
+        return binomial(self.caught, self.attacks, ".1%")
+
+    @property
+    def false_alarm_rate(self) -> Number:
+        return binomial(self.false_alarms, self.normal, ".2%")
+
+    def a_day(self, days: Floats) -> Number:
+        return binomial(self.false_alarms, self.normal, ",.1f", ratio(self.normal, days))
+
+
+def site_variants(report: Report) -> list[Variant]:
+    """Those whose clients are real sites, provided that one of them sets a threshold for each."""
+    variants = [v for v in report.select(ways=TRAINED) if v.settings["partition"]["kind"] in REAL_SITES]
+    found = report.thresholds
+    by_site = set(found["variant"][found["scope"].str.startswith("client:")])
+    return variants if any(variant.name in by_site for variant in variants) else []
+
+
+def site_outcomes(report: Report) -> dict[str, dict[str, Outcome]]:
+    """By site, then by variant. They are counted from predictions, since only a binary task records counts."""
+    found: dict[str, dict[str, Outcome]] = {}
+    for variant in site_variants(report):
+        counts = pd.concat({seed: _counts(report, variant, seed) for seed in variant.seeds})
+        for site in map(scope_name, report.clients(variant.name)):
+            own = counts.reindex(pd.MultiIndex.from_product([variant.seeds, [site]]), fill_value=0).droplevel(1)
+            found.setdefault(site, {})[variant.name] = Outcome(*np.array(own.reindex(report.seeds), float).T)
+    return found
+
+
+def _counts(report: Report, variant: Variant, seed: int) -> pd.DataFrame:
+    rows = report.predictions(variant.name, seed, ["client", "label", "predicted"])
+    attack, alarm = (~rows[column].isin(variant.normal) for column in ("label", "predicted"))
+    flags = {"attacks": attack, "caught": attack & alarm, "normal": ~attack, "false_alarms": ~attack & alarm}
+    return pd.DataFrame(flags).groupby(rows["client"].astype(str)).sum()
+
+
+def held(rates: Floats, budget: float | None) -> str:
+    """Whether each seed's false-alarm rate kept to the budget."""
+    rates = rates[~np.isnan(rates)]
+    if budget is None or not len(rates):
+        return ""
+    kept = int((rates <= budget).sum())
+    return "yes" if kept == len(rates) else f"in {kept} of {len(rates)} seeds" if kept else "no"
