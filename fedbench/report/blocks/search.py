@@ -101,6 +101,8 @@ def _places(axes: Axes, values: pd.Series, dimension: dict[str, Any]) -> pd.Seri
     """Sets the axis up for a range or for choices, and returns each trial's place on it."""
     if not dimension["choices"]:
         axes.set_xscale("log" if dimension["log"] else "linear")
+        if not dimension["log"] and values.str.isdigit().all():
+            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
         axes.update_datalim([(dimension["low"], 0), (dimension["high"], 0)], updatey=False)
