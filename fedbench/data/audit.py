@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fedbench.core.errors import blaming
+from fedbench.core.errors import InputError, blaming
 from fedbench.core.seeds import generator
 from fedbench.data.dataset import Dataset, label_table, twins
 from fedbench.data.leaks import coded, leak_score
@@ -22,6 +22,8 @@ SAMPLE = 50_000
 
 
 def audit(found: Located, settings: Data) -> dict[str, Any]:
+    if settings.max_rows or settings.test or settings.sites:
+        raise InputError("The audit reads one whole table, so data.max_rows, data.test and data.sites do not apply.")
     table, raw = (
         read_table(found.table, header=settings.header, decimal=settings.decimal, raw=r) for r in (False, True)
     )

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from fedbench.core.arrays import Ints
+from fedbench.core.arrays import Floats, Ints
 from fedbench.core.errors import InputError, suggest
-from fedbench.data.reading import fold
+from fedbench.data.reading import as_numbers, fold
 
 # Matched against a name's words, joined by spaces: "SrcAddr" and "src_addr" are both "src addr".
 # Spaces are optional, since "SRCADDR" cannot be split and letter case must not matter.
@@ -17,9 +17,13 @@ NAMES = {
     "address": rf"(.* )?{_SIDE}?(ip|ipv4|ipv6|addr|address|mac)|id (orig|resp) h",
     "port": rf"(.* )?({_SIDE}|ds)?port( ?number| no)?|id (orig|resp) p",
     "time": r"ts|[sl]time|((frame|event|start|end|last|flow|log) ?)?(date ?)?(time|date)|(.* )?time ?stamp",
-    "row number": r"unnamed \d+|index|idx|no|row|(row|record|packet|pkt|frame|patient) ?(num|number|no)",
-    "identifier": r"id|p?pid|u?uid|guid|(flow|session|record|row|event|pk ?seq|patient|device|user) ?id",
+    "row number": r"unnamed \d+|index|idx|no|seq|row|(row|record|packet|pkt|frame|patient) ?(num|number|no)",
+    "identifier": r"id|p?pid|u?uid|guid|(flow|session|record|row|event|pk ?seq|patient|device|user|dns ?query) ?id"
+    r"|data ?set",
+    "derived from the label": r"difficulty( ?(level|score))?",  # NSL-KDD: how many classifiers got a row right
 }
+# A measurement that is named after what it is counted by, as BoT-IoT's TnP_PSrcIP or Pkts_Per_Dport.
+PER = r"(.* )?(per|p|tn|psrc|pdst) .*"
 VALUES = {
     "address": r"(\d{1,3}\.){3}\d{1,3}([:/-].*)?|([0-9a-f]{2}[:-]){5}[0-9a-f]{2}|[0-9a-f:]*::[0-9a-f:]*"
     r"|([0-9a-f]{1,4}:){7}[0-9a-f]{1,4}",
@@ -45,11 +49,23 @@ def is_text(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
+def numbers_of(column: pd.Series) -> Floats:
+    """A column that was numeric in training. Stray words count as missing, but a column of them is a mistake."""
+    values = as_numbers(column)
+    unread = column[column.notna().to_numpy() & np.isnan(values)] if is_text(column) else ()
+    if len(unread) > 0.5 * column.count():
+        raise InputError(
+            f"'{column.name}' held numbers in training, but here it holds text such as '{next(iter(unread))}'."
+        )
+    return values
+
+
 def identifier_kind(column: pd.Series) -> str | None:
     """What kind of identifier a column is, by its name or its values. Labels play no part."""
     name = " ".join(words(str(column.name)))
+    counted = not is_text(column) and re.fullmatch(PER, name)
     for kind, pattern in NAMES.items():
-        if re.fullmatch(pattern, name):
+        if re.fullmatch(pattern, name) and not counted:
             return kind
     return _kind_of_text(column) if is_text(column) else _kind_of_numbers(column, name)
 
@@ -72,12 +88,13 @@ def _kind_of_numbers(column: pd.Series, name: str) -> str | None:
         return "row number"
     # Seconds, milliseconds, microseconds or nanoseconds since 1970, within the years 2001 to 2036.
     epoch = any(unit < values.min() and values.max() < 2.1 * unit for unit in (1e9, 1e12, 1e15, 1e18))
-    return "time" if epoch and re.search("time|date|seen|start|end|epoch|first|last", name) else None
+    return "time" if epoch and re.search(r"time|date|seen|start|end|epoch|first|last|^\d+$", name) else None
 
 
 def restates(column: pd.Series, y: Ints, normal: int) -> bool:
     """Whether a column is the label again: in other words, coarser (attack or not) or finer (subtypes)."""
-    named = bool(LABEL_WORDS.intersection(words(str(column.name))))
+    name = [word.rstrip("0123456789") for word in words(str(column.name))]
+    named = bool(LABEL_WORDS.intersection(name)) or name in (["type"], ["family"], ["traffic"], ["traffic", "type"])
     classes = int(y.max()) + 1
     # A measurement may separate the classes honestly, so only a few distinct values count as a code.
     most = min(1000, max(classes, len(y) // 10)) if named or is_text(column) else classes

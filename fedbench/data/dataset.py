@@ -1,6 +1,5 @@
 """A table made ready to split: labelled rows, candidate features, and a record of what went."""
 
-import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,13 +8,17 @@ import pandas as pd
 from fedbench.core.arrays import Array, Ints
 from fedbench.core.errors import InputError
 from fedbench.data.columns import find_column, identifier_kind, restates
-from fedbench.data.labels import BINARY, Classes, number_classes
+from fedbench.data.labels import BINARY, Classes, number_classes, with_blanks
 from fedbench.data.layouts import Layout, recognise
-from fedbench.data.quirks import shifted_rows, unlike_files, with_alert_label
+from fedbench.data.quirks import partial_columns, shifted_rows, unlike_files, with_alert_label
 from fedbench.data.reading import Table, as_text, fold
 from fedbench.data.settings import Data
-from fedbench.data.sources import Located
+from fedbench.data.sources import Located, stem
 
+NAMELESS = (
+    "Without column names, ports cannot be told from measurements, nor scores that were derived from the label "
+    "(NSL-KDD's column 42). Give their numbers to data.drop."
+)
 LEAST_DISTINCT = 0.05  # below this share of distinct rows, repetition is the signal
 
 
@@ -52,6 +55,7 @@ class Card:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # the audit's
     files: int = 1
+    optional: list[str] = field(default_factory=list)  # columns that not every file has
     timed: bool = False  # whether rows have a time in seconds
     sites: list[SiteCard] = field(default_factory=list)
 
@@ -82,15 +86,17 @@ def label_table(
         frame = with_alert_label(frame, layout)
     label = _label_column(frame, settings, layout)
     card = Card(found.name, table.digest, found.synthetic, layout.name if layout else None, label, len(frame))
-    card.files = len(table.files)
+    card.files, card.optional = len(table.files), partial_columns(table)
     card.notes += [
         *table.notes,
-        *unlike_files(table),
+        *unlike_files(card.optional),
+        *([] if settings.header else [NAMELESS]),
         *(shifted_rows(frame, label, layout) if layout else []),
     ]
     site_column = site_column and find_column(frame.columns, site_column, "partition.column")
     site = as_text(frame[site_column]) if site_column else file_names(table)
-    meta = pd.DataFrame({"label": as_text(frame[label]), "site": site}, index=frame.index)
+    labels = with_blanks(as_text(frame[label]), label, settings.normal)
+    meta = pd.DataFrame({"label": labels, "site": site}, index=frame.index)
     for key, column in {"label": label, "site": site_column}.items():
         if lacking := int(meta[key].isna().sum()):
             card.notes.append(f"Left out {lacking:,} rows with no value in '{column}'.")
@@ -111,7 +117,7 @@ def label_table(
 
 def file_names(table: Table) -> pd.Categorical:
     """Each row's file, without its extension unless that alone tells two apart."""
-    stems = [re.sub(r"(\.[A-Za-z]\w{1,6})?(\.gz)?$", "", name) for name in table.files]
+    stems = [stem(name) for name in table.files]
     return pd.Categorical.from_codes(table.file, stems if len(set(stems)) == len(stems) else table.files)
 
 
@@ -130,6 +136,9 @@ def _task(y: Ints, classes: Classes, settings: Data, card: Card) -> tuple[Ints, 
         if settings.task == "binary":
             raise InputError(f"A binary task needs the normal class. {fix}")
         card.notes.append(f"No class is known to be normal, so false alarms and misses are empty. {fix}")
+    normal = classes.names[: classes.normal]
+    if normal and not settings.normal and [name.casefold() for name in normal] not in (["normal"], ["benign"]):
+        card.notes.append(f"Taken as normal: {', '.join(normal)}. If that is wrong, give --normal.")
     if settings.task == "binary" and len(classes) > 2:
         return (y >= classes.normal).astype(np.int64), BINARY
     return y, classes
@@ -174,9 +183,10 @@ def twins(frame: pd.DataFrame) -> Ints:
 
 
 def collapse(dataset: Dataset) -> Dataset:
-    """Keep the first of each set of equal rows, and tie together those that differ only in label."""
+    """Keep the first of each set of equal rows, and tie together those that differ only in label or site."""
     meta = dataset.meta.assign(twin=twins(dataset.frame))
-    first = ~meta.duplicated(["twin", "label"]).to_numpy()
+    by_time = meta.sort_values("time", kind="stable") if "time" in meta else meta
+    first = ~by_time.duplicated(["twin", "label", "site"]).reindex(meta.index).to_numpy()
     distinct, rows = int(first.sum()), len(first)
     if distinct < LEAST_DISTINCT * rows:
         dataset.card.notes.append(

@@ -10,8 +10,8 @@ import pandas as pd
 from fedbench.core.arrays import Floats, Ints, Matrix
 from fedbench.core.errors import InputError
 from fedbench.core.settings import Section
-from fedbench.data.columns import is_text
-from fedbench.data.reading import as_numbers, as_text, fold
+from fedbench.data.columns import is_text, numbers_of
+from fedbench.data.reading import as_text, fold
 from fedbench.data.selection import correlated, principal_components, uninformative
 from fedbench.data.settings import Data
 
@@ -35,7 +35,7 @@ class Feature(Section):
     def unscaled(self, column: pd.Series) -> Floats:
         """The feature's values, with NaN for numbers that are missing or infinite."""
         if self.kind in ("number", "log"):
-            values = as_numbers(column)
+            values = numbers_of(column)
             values = np.where(np.isfinite(values), values, np.nan)
             return np.sign(values) * np.log1p(np.abs(values)) if self.kind == "log" else values
         text = as_text(column)

@@ -7,15 +7,17 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from fedbench.core.errors import InputError, blaming
-from fedbench.data.columns import find_column, is_text
+from fedbench.data.columns import find_column, is_text, numbers_of
 from fedbench.data.dataset import Dataset, file_names, twins
+from fedbench.data.labels import NORMAL_NAMES, with_blanks
 from fedbench.data.layouts import recognise
 from fedbench.data.quirks import with_alert_label
-from fedbench.data.reading import as_numbers, as_text, fold, read_table
+from fedbench.data.reading import as_text, fold, read_table
 from fedbench.data.settings import Data
+from fedbench.data.sources import Origin
 
 
-def with_test_file(dataset: Dataset, settings: Data, site_column: str | None) -> Dataset:
+def with_test_file(dataset: Dataset, settings: Data, origin: Origin | None) -> Dataset:
     assert settings.test
     table = read_table(settings.test, header=settings.header, decimal=settings.decimal)
     frame, card, layout = table.frame, dataset.card, recognise(table.frame.columns)
@@ -26,8 +28,10 @@ def with_test_file(dataset: Dataset, settings: Data, site_column: str | None) ->
         def column(name: str) -> pd.Series:
             return frame[find_column(frame.columns, name, "The training data")]
 
-        site = as_text(column(site_column)) if site_column else file_names(table)
-        meta = pd.DataFrame({"label": as_text(column(card.label)), "site": site}, frame.index).dropna()
+        site = as_text(column(origin.column)) if origin and origin.column else file_names(table)
+        labels = with_blanks(as_text(column(card.label)), card.label, settings.normal or list(card.classes_before))
+        meta = pd.DataFrame({"label": labels, "site": site}, frame.index).dropna()
+        meta["site"] = _known_sites(meta["site"], list(dataset.meta["site"].cat.categories), origin)
         features = {name: _like(known, column(name).loc[meta.index]) for name, known in dataset.frame.items()}
         meta = _numbered(meta, dataset)
     index, test = dataset.frame.index.append(meta.index), np.arange(len(dataset.meta) + len(meta)) >= len(dataset.meta)
@@ -46,8 +50,18 @@ def with_test_file(dataset: Dataset, settings: Data, site_column: str | None) ->
     return replace(dataset, frame=joint, meta=about)
 
 
+def _known_sites(site: pd.Series, known: list[str], origin: Origin | None) -> pd.Categorical:
+    spelling = {fold(name): name for name in known}
+    if origin and (unknown := [name for name in site.unique() if fold(name) not in spelling]):
+        raise InputError(
+            f"Its site '{unknown[0]}' is none of the training data's ({', '.join(known[:10])}). Name test files "
+            "as their sites' are, or use data.split=site to test on a new member."
+        )
+    return pd.Categorical(site.astype(object).map(lambda name: spelling.get(fold(name), known[0])), known)
+
+
 def _like(known: pd.Series, new: pd.Series) -> pd.Categorical | np.ndarray:
-    return as_text(new) if is_text(known) else as_numbers(new)
+    return as_text(new) if is_text(known) else numbers_of(new)
 
 
 def _joined(known: pd.Series, new: pd.Categorical | np.ndarray) -> pd.Categorical | np.ndarray:
@@ -69,4 +83,7 @@ def _numbered(meta: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
             f"It has classes that the training data lacks: {', '.join(unseen[:10])}. "
             "Set data.task=binary to count them as attacks."
         )
-    return meta.assign(label=pd.Categorical(labels), y=labels.map(y_of | dict.fromkeys(unseen, 1)))
+    return meta.assign(
+        label=pd.Categorical(labels),
+        y=labels.map(y_of | {name: int(fold(name) not in NORMAL_NAMES) for name in unseen}),
+    )

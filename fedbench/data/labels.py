@@ -12,6 +12,7 @@ from fedbench.data.reading import fold
 
 NORMAL_NAMES = ("normal", "benign", "benigntraffic", "benign traffic", "benign_final", "normal.", "0", "no",
                 "none", "legitimate", "legit", "clean", "natural", "non-attack", "no attack")  # fmt: skip
+BLANK = "(missing)"
 MAX_CLASSES = 200
 
 
@@ -57,6 +58,19 @@ def _normal_keys(found: dict[str, str], column: str, normal: Sequence[str]) -> s
             raise InputError(
                 f"The normal class '{name}' is not in the column '{column}'. {suggest(name, found.values())}"
             )
-    if len(keys) == len(found) > 1:
-        raise InputError(f"Every class of the column '{column}' is named as normal. Leave attacks out of --normal.")
-    return set(keys) or set([key for key in NORMAL_NAMES if key in found][:1])
+    normal_keys = set(keys) or set(found).intersection(NORMAL_NAMES)
+    if len(normal_keys) == len(found) > 1:
+        raise InputError(f"Every class of the column '{column}' counts as normal. Give --normal just those that are.")
+    return normal_keys
+
+
+def with_blanks(labels: pd.Categorical, column: str, normal: Sequence[str]) -> pd.Categorical:
+    """Some data sets leave the class of normal rows empty, and dropping those would leave only attacks."""
+    if BLANK in map(fold, normal):
+        return labels.set_categories(sorted({*labels.categories, BLANK})).fillna(BLANK)
+    if not normal and labels.isna().mean() > 0.05 and not set(NORMAL_NAMES).intersection(map(fold, labels.categories)):
+        raise InputError(
+            f"{labels.isna().sum():,} rows have no value in '{column}', and no class has a usual name for normal. "
+            f"If those rows are the normal ones, give --normal '{BLANK}'. Otherwise name the normal class."
+        )
+    return labels

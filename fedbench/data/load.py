@@ -19,26 +19,27 @@ from fedbench.data.layouts import KNOWN, recognise
 from fedbench.data.reading import Table, fold, read_table
 from fedbench.data.settings import Data
 from fedbench.data.sites import Sites
-from fedbench.data.sources import Located, Source, locate
+from fedbench.data.sources import Located, Origin, Source, locate
 from fedbench.data.times import read_times
 
 
-def open_data(
-    source: Source, settings: Data, scratch: Path, site_column: str | None = None
-) -> Callable[[int], Dataset]:
+def open_data(source: Source, settings: Data, scratch: Path, origin: Origin | None = None) -> Callable[[int], Dataset]:
     """Read once, and return each seed's data set. They differ only where traces are drawn."""
     if settings.sites:
         return Sites(source, settings, scratch).dataset
-    dataset = load_dataset(source, settings, scratch, site_column)
+    dataset = load_dataset(source, settings, scratch, origin)
     return lambda seed: dataset
 
 
-def load_dataset(source: Source, settings: Data, scratch: Path, site_column: str | None = None) -> Dataset:
+def load_dataset(source: Source, settings: Data, scratch: Path, origin: Origin | None = None) -> Dataset:
     found = locate(source, settings.source, scratch)
     rows, total = _sample(found, settings) if settings.max_rows else (None, 0)
     table = read_table(found.table, header=settings.header, decimal=settings.decimal, rows=rows)
     with blaming(str(found)):
-        dataset = _timed(label_table(table, settings, found, site_column), table, settings)
+        dataset = label_table(table, settings, found, origin.column if origin else None)
+        if origin is None:  # the files are then one body of rows, on one timeline
+            dataset.meta["site"] = pd.Categorical.from_codes(np.zeros(len(dataset.meta), int), [found.name])
+        dataset = _timed(dataset, table, settings)
     if rows is not None:
         dataset.card.notes.append(f"data.max_rows took a stratified sample of {len(rows):,} of {total:,} rows.")
     dataset.card.warnings = quick_warnings(dataset)
@@ -46,7 +47,7 @@ def load_dataset(source: Source, settings: Data, scratch: Path, site_column: str
     if settings.duplicates == "collapse":
         dataset = collapse(dataset)
     if settings.test:
-        dataset = with_test_file(dataset, settings, site_column)
+        dataset = with_test_file(dataset, settings, origin)
     dataset.card.classes_after = count_labels(dataset)
     return dataset
 

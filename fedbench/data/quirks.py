@@ -34,9 +34,12 @@ def shifted_rows(frame: pd.DataFrame, label: str, layout: Layout) -> list[str]:
     ]
 
 
-def unlike_files(table: Table) -> list[str]:
+def partial_columns(table: Table) -> list[str]:
     everywhere = set.intersection(*({fold(name) for name in columns} for columns in table.file_columns))
-    partial = [name for name in table.frame.columns if fold(name) not in everywhere]
+    return [name for name in table.frame.columns if fold(name) not in everywhere]
+
+
+def unlike_files(partial: list[str]) -> list[str]:
     if not partial:
         return []
     more = f" and {len(partial) - 8} more" if len(partial) > 8 else ""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from fedbench.core.settings import Count, Section, Several, Share
 
@@ -20,6 +20,7 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
         "max_correlation": 0.93,
     },
 }
+ClassName = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value)]
 
 
 class Site(Section):
@@ -31,7 +32,7 @@ class Site(Section):
     window: Count = 1  # events a trace
     max_traces: Count | None = None
     label: str | None = None
-    normal: Several[str] = ()
+    normal: Several[ClassName] = ()
     drop: Several[str] = ()
 
 
@@ -43,7 +44,7 @@ class Data(Section):
     decimal: Literal[".", ","] | None = None
 
     label: str | None = None
-    normal: Several[str] = ()
+    normal: Several[ClassName] = ()
     task: Literal["multiclass", "binary"] = "multiclass"
     drop: Several[str] = ()
     keep: Several[str] = ()

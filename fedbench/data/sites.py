@@ -45,7 +45,7 @@ class Sites:
                     self.events[name] = read[key] = read.get(key) or _read(found, site, settings)
         if not self.events:
             raise InputError(f"No site's source was found in '{root}'.")
-        self.name = root.resolve().name if root else "stand-ins"
+        self.name = f"{len(self.events)} sites of {root.resolve().name}" if root else "sites"
 
     def dataset(self, seed: int) -> Dataset:
         clients = dict(self._clients())

@@ -1,5 +1,6 @@
 """What `--data` points to: a file, a folder of files, a root of data sets, a DataFrame, or nothing."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -15,6 +16,13 @@ Source: TypeAlias = Path | pd.DataFrame | None
 
 
 @dataclass(frozen=True)
+class Origin:
+    """How a study tells its real sites apart: by `column`, or else by file."""
+
+    column: str | None = None
+
+
+@dataclass(frozen=True)
 class Located:
     table: Path | pd.DataFrame
     name: str
@@ -22,6 +30,10 @@ class Located:
 
     def __str__(self) -> str:
         return str(self.table) if isinstance(self.table, Path) else self.name
+
+
+def stem(name: str) -> str:
+    return re.sub(r"(?i)(?<=.)(\.(csv|tsv|txt|dat|log|labeled|jsonl?|ndjson|parquet|xlsx|gz|zip))+$", "", name)
 
 
 def is_root(source: Source) -> bool:
@@ -47,7 +59,7 @@ def locate(source: Source, data_set: str, scratch: Path) -> Located:
             )
     name = source.resolve().name
     if source.is_file():
-        return Located(source, name.partition(".")[0] or name, is_stand_in(source))
+        return Located(source, stem(name), is_stand_in(source))
     # A folder of one file has that file's hash, which users can check against its publisher's.
     files = table_files(source)
     return Located(files[0] if len(files) == 1 else source, name, is_stand_in(source))

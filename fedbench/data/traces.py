@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fedbench.core.arrays import Floats, Ints
-from fedbench.data.reading import as_numbers
+from fedbench.data.columns import numbers_of
 
 STATISTICS = ("mean", "std", "min", "max", "median")
 COUNT = "events"
@@ -24,7 +24,7 @@ def describe(frame: pd.DataFrame, columns: Sequence[str], events: Ints) -> pd.Da
     names = [f"{column}__{statistic}" for column in columns for statistic in STATISTICS]
     values = np.empty((len(names) + 1, len(events)), np.float32)
     for i, column in enumerate(columns):
-        values[i * len(STATISTICS) : (i + 1) * len(STATISTICS)] = _statistics(as_numbers(frame[column])[events])
+        values[i * len(STATISTICS) : (i + 1) * len(STATISTICS)] = _statistics(numbers_of(frame[column])[events])
     values[-1] = events.shape[1]
     return pd.DataFrame(values.T, columns=[*names, COUNT], copy=False)
 

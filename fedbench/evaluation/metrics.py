@@ -65,7 +65,7 @@ def summarise(counts: Tally, classes: Classes) -> Metrics:
         "miss_rate": ratio(attack[:, : classes.normal].sum(), attack.sum()) if classes.normal else NAN,
         "rows": n,
     }
-    if len(classes) == 2:
+    if len(classes) == 2 and classes.normal:  # without a normal class, neither is known to be the attack
         values |= {name: each[name][1] for name in ("precision", "recall", "f1")}
         values |= dict(zip(("tn", "fp", "fn", "tp"), confusion.ravel(), strict=True))
     return {name: float(value) for name, value in values.items()}

@@ -26,6 +26,7 @@ class Detector:
     predictors: list[Predictor]  # one, or one for each client
     deciders: list[Decider]  # one for each predictor
     sites: list[SiteCard]  # for a model of traces, how each client's rows become them
+    optional: list[str]  # columns that some training files lacked, and so may new ones
     header: bool  # how the training files were read, and so how new ones are
     decimal: Literal[".", ","] | None
 
@@ -58,6 +59,7 @@ class Detector:
             "format": FORMAT,
             "classes": asdict(self.classes),
             "clients": self.clients,
+            "optional": self.optional,
             "header": self.header,
             "decimal": self.decimal,
             "sites": [asdict(site) for site in self.sites],
@@ -76,6 +78,7 @@ class Detector:
             [load_predictor(folder / f"{k}.npz") for k in range(len(saved["deciders"]))],
             [Decider.model_validate(decider) for decider in saved["deciders"]],
             [SiteCard(**site) for site in saved["sites"]],
+            saved["optional"],
             saved["header"],
             saved["decimal"],
         )

@@ -52,7 +52,10 @@ def run(
 
 @dataclass(frozen=True)
 class Options:
-    """How and where to run. Apart from the data, none of it changes a result."""
+    """How and where to run.
+
+    Apart from the data, none of it changes a result, though parallel trials reach a search in any order.
+    """
 
     data: Path | pd.DataFrame | None = None
     out: Path | None = None

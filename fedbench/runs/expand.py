@@ -13,7 +13,8 @@ from fedbench.core.plugins import describe
 from fedbench.data.dataset import Dataset
 from fedbench.data.load import open_data
 from fedbench.data.prepare import Prepared, held_out_sites, prepare
-from fedbench.data.sources import Source
+from fedbench.data.settings import Data
+from fedbench.data.sources import Origin, Source
 from fedbench.partition import PARTITIONERS, Partition
 from fedbench.runs.checks import check_against_data, check_attribution, check_privacy
 from fedbench.runs.settings import Settings
@@ -68,7 +69,7 @@ class Expander:
         self._partitions: dict[tuple[Shared, str, int], Partition] = {}
 
     def expand(self, study: Study) -> list[Run]:
-        by_data = sorted(study.variants, key=lambda name: _data_key(study.variants[name]))
+        by_data = sorted(study.variants, key=lambda name: repr(study.variants[name].data))
         runs = {name: [run for seed in study.seeds for run in self.runs(study, name, seed)] for name in by_data}
         self._open.clear()  # the table is the largest thing in memory, and training has no use for it
         if not any(runs.values()):
@@ -79,7 +80,7 @@ class Expander:
         settings, attribution = study.variants[variant], study.header.attribution
         if settings.data.split == "site" and settings.strategy["kind"] == "local":
             return
-        for held_out, shared in self._splits(settings, seed).items():
+        for held_out, shared in self._splits(settings.data, study.origin, seed).items():
             data = shared.open()
             with blaming(f"variant {variant}"):
                 check_against_data(settings, data)
@@ -90,23 +91,19 @@ class Expander:
                     check_attribution(attribution, settings, data, self._partitions[key])
             yield Run(variant, seed, settings, shared, self._partitions[key], settings.plugins(), held_out)
 
-    def _splits(self, settings: Settings, seed: int) -> dict[str | None, Shared]:
-        key, section = _data_key(settings), settings.data
+    def _splits(self, section: Data, origin: Origin | None, seed: int) -> dict[str | None, Shared]:
+        key = repr((section, origin))
         seed = seed if section.split_seed is None else section.split_seed
         if (key, seed) not in self._prepared:
             if key not in self._open:
                 self._open.clear()
-                self._open[key] = open_data(self.source, section, self.scratch, settings.site_column)
+                self._open[key] = open_data(self.source, section, self.scratch, origin)
             dataset = self._open[key](seed)
             self._prepared[key, seed] = {
                 site: Shared.of(prepare(dataset, section, seed, site), self.scratch)
                 for site in held_out_sites(dataset, section)
             }
         return self._prepared[key, seed]
-
-
-def _data_key(settings: Settings) -> str:
-    return repr((settings.data, settings.site_column))
 
 
 def _partition(settings: Settings, data: Prepared, seed: int) -> Partition:

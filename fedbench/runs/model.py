@@ -1,5 +1,6 @@
 """Scoring raw rows with a run's saved model."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,7 +31,9 @@ class Model:
         table = read_table(source, header=detector.header, decimal=detector.decimal)
         client = self._client(client)
         site = self._site(client, table) if detector.sites else None
-        frame = self._traces(table, site) if site else table.frame
+        for note in table.notes:
+            logging.getLogger("fedbench").warning(note)
+        frame = self._traces(table, site) if site else self._completed(table.frame)
         who = pd.DataFrame({"client": client, "domain": site.domain if site else None}, index=frame.index)
         with blaming(str(source) if isinstance(source, Path) else "The rows"):
             scores = detector.score(detector.encoder.transform(frame), who)
@@ -39,6 +42,12 @@ class Model:
             result["score"] = Alarms.of(scores, detector.classes).score
             result["alarm"] = (scores.predicted >= detector.classes.normal).astype(int)
         return result.set_axis(frame.index).reset_index(names="row")
+
+    def _completed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        present, needed = set(map(fold, frame.columns)), self._detector.encoder.columns
+        if present.isdisjoint(map(fold, needed)):
+            return frame  # the wrong file, which the encoder refuses
+        return frame.assign(**{name: np.nan for name in self._detector.optional if fold(name) not in present})
 
     def _client(self, name: str | None) -> str | None:
         clients = self._detector.clients
@@ -104,5 +113,8 @@ def predict_file(run: Path, file: Path, out: Path, client: str | None) -> int:
         raise InputError(f"--out is '{out}', which is {'a folder' if out.is_dir() else 'the input'}. Name a new file.")
     table = load_model(run).predict(file, client)
     parquet = out.suffix.lower() == ".parquet"
-    write_atomically(out, table.to_parquet(index=False) if parquet else table.to_csv(index=False).encode())
+    try:
+        write_atomically(out, table.to_parquet(index=False) if parquet else table.to_csv(index=False).encode())
+    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot write '{out}': {error.strerror}. Give --out another path.") from None
     return len(table)

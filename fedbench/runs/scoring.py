@@ -62,6 +62,7 @@ def build_detector(run: Run, data: Prepared, training: Training) -> Detector:
         training.predictors,
         deciders,
         data.card.sites,
+        data.card.optional,
         *reading,
     )
 

@@ -36,6 +36,7 @@ SECTIONS: dict[str, type[Section]] = {
     "privacy": Privacy,
     "decision": Decision,
 }
+NATURAL = [kind for kind, cls in PARTITIONERS.classes.items() if issubclass(cls, Natural)]
 DEFAULTS: Layer = {
     "partition": {"kind": "dirichlet"},
     "model": {"kind": "mlp"},
@@ -49,10 +50,6 @@ class Settings(Plan):
     partition: Kind
     decision: Decision
 
-    @property
-    def site_column(self) -> str | None:
-        return self.partition.get("column") if self.partition["kind"] in ("column", "site") else None
-
     def in_effect(self) -> Layer:
         """Without the training settings that this model and strategy never read."""
         return self.used() | self.model_dump(mode="json", exclude=set(Plan.model_fields))
@@ -64,7 +61,7 @@ class Settings(Plan):
 
     def check(self) -> None:
         super().check()
-        if self.data.split == "site" and not issubclass(PARTITIONERS.find(self.partition["kind"]), Natural):
+        if self.data.split == "site" and self.partition["kind"] not in NATURAL:
             raise InputError("data.split=site needs the sites as clients. Set partition.kind to file or column.")
         if not MODELS.build(self.model).probabilistic:
             kind = f"model.kind={self.model['kind']}"

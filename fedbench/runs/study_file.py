@@ -10,6 +10,7 @@ from ruamel.yaml.error import YAMLError
 
 from fedbench.core.errors import InputError, suggest
 from fedbench.core.plugins import is_plugin
+from fedbench.data.sources import stem
 from fedbench.runs.settings import Layer, apply, merge, nest
 
 BUILT_IN = Path(__file__).parent.parent / "studies"
@@ -18,7 +19,7 @@ BUILT_IN = Path(__file__).parent.parent / "studies"
 def parse_yaml(text: str | bytes, where: str) -> Any:
     try:
         return YAML(typ="safe", pure=True).load(text)
-    except YAMLError as error:
+    except (YAMLError, ValueError) as error:  # an impossible date is a ValueError
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark and isinstance(text, bytes) else ""
         raise InputError(f"{where}{line} is not valid YAML: {getattr(error, 'problem', None) or error}.") from None
@@ -37,6 +38,8 @@ def find_study(name: str | Path, folder: Path = Path()) -> Path:
 def read_study(path: Path, extending: tuple[Path, ...] = ()) -> Layer:
     if path.resolve() in extending:
         raise InputError(f"{path} extends itself. Remove the `extends` line that closes the loop.")
+    if stem(path.name) != path.name and path.suffix != ".json":
+        raise InputError(f"'{path}' looks like data, not a study file. Give it as: --data {path}")
     values = parse_yaml(path.read_bytes(), str(path))
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold keys and values, such as `rounds: 20`.")

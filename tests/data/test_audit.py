@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fedbench.core.errors import InputError
 from fedbench.data.audit import audit
 from fedbench.data.settings import Data
 from fedbench.data.sources import Located
@@ -45,6 +46,8 @@ def test_unknown_columns_get_sound_defaults():
         ([1, 0], (), ["0"]),
         ([True, False], ("false",), ["0"]),
         (["scan", "mqtt", "bulb"], ("MQTT", "bulb"), ["bulb", "mqtt"]),
+        (["dos", "normal", "BENIGN"], (), ["BENIGN", "normal"]),
+        ([True, False], False, ["0"]),
         (["a", "b"], (), []),
     ],
 )
@@ -83,3 +86,20 @@ def test_the_command_finds_a_leaking_column_and_a_leaking_spelling(cli):
 )
 def test_the_known_leaks_are_found(real_data, path, label, leaks):
     assert leaks <= set(audit(Located(real_data / path, path), Data(label=label))["leaks"])
+
+
+def test_public_layouts_keep_their_measurements_and_lose_their_giveaways():
+    kept = ["N_IN_Conn_P_SrcIP", "TnBPSrcIP", "TnP_PDstIP", "TnP_Per_Dport", "AR_P_Proto_P_Sport", "is_sm_ips_ports"]
+    dropped = ["seq", "difficulty_level", "Dataset", "DNS_QUERY_ID", "dsport"]
+    frame = flows().assign(**{name: RNG.integers(0, 40, 700) for name in kept + dropped})
+    frame["7"] = RNG.integers(1.42e9, 1.43e9, 700)
+    frame["type"] = frame["attack"].factorize()[0]
+    frame.loc[0, "type"] = (frame.loc[0, "type"] + 1) % 3  # one slip does not make it a feature
+    assert list(dataset(frame).card.dropped) == [*dropped, "7", "type"]
+
+
+def test_blank_labels_can_be_the_normal_class():
+    frame = flows().replace({"attack": {"normal": None}})
+    with pytest.raises(InputError, match=r"400 rows have no value.*--normal '\(missing\)'"):
+        dataset(frame)
+    assert dataset(frame, normal="(missing)").card.classes_before == {"(missing)": 400, "dos": 200, "scan": 100}

@@ -10,7 +10,7 @@ import fedbench
 from fedbench.core.errors import InputError
 from fedbench.data.reading import read_table
 from fedbench.data.times import read_times
-from tests.tables import exports, predictions
+from tests.tables import exports, flows, predictions, run
 
 VARIANTS = ["alone", "federated", "pooled"]
 
@@ -121,3 +121,35 @@ def test_unclear_times_are_refused_with_the_key_that_settles_them():
         with pytest.raises(InputError, match=r"data\.time_format"):
             seconds(*values)
     assert np.diff(seconds("01/02/2024", "03/02/2024", form="%d/%m/%Y")) == 2 * 86_400
+
+
+def test_a_site_scores_its_own_export_though_it_lacks_a_column(workspace):
+    exports(Path("exports"))["north"].drop(columns="size").to_csv("exports/north.csv", index=False)
+    saved = predictions(sites(only=["federated"]), "federated").query("client == 'north'")
+    scored = fedbench.load_model("out/runs/federated/0").predict("exports/north.csv", "north")
+    np.testing.assert_allclose(scored.loc[saved["row"], "p_attack"], saved["p_attack"], atol=1e-12)
+
+
+def test_variants_share_a_split_when_only_one_uses_the_sites(workspace):
+    frame = flows().round(0).assign(site=np.resize(["a", "b", "c"], 700))
+    variants = {"real": {"partition": {"kind": "column", "column": "site"}}, "invented": {}}
+    for name in variants:
+        run({"variants": variants}, {"partition.clients": None}, data=frame, only=[name], out=name)
+    real, invented = (pd.read_parquet(f"{name}/runs/{name}/0/split.parquet")[["row", "part"]] for name in variants)
+    assert real.equals(invented)
+
+
+def test_files_that_are_no_sites_share_one_timeline(workspace):
+    Path("days").mkdir()
+    frame = flows().assign(ts=1.7e9 + np.arange(700) * 60)
+    frame[:300].to_csv("days/1.csv", index=False)
+    pd.concat([frame[:10].assign(ts=1.8e9), frame[300:]]).to_csv("days/0.csv", index=False)  # late repeats, read first
+    run(overrides={"data.split": "time"}, data="days", only=["majority"])
+    split = pd.read_parquet("out/runs/majority/0/split.parquet")
+    assert split.query("part == 'test'")["row"].tolist() == list(range(270, 410))
+
+
+def test_a_test_file_must_come_from_known_sites(workspace):
+    exports(Path("exports"))["north"].to_csv("later.csv", index=False)
+    with pytest.raises(InputError, match="site 'later' is none of the training data's"):
+        sites("data.test=later.csv")

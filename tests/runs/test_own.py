@@ -129,6 +129,8 @@ def test_predict_takes_new_categories_and_gaps_and_names_what_is_missing(cli):
     flows().drop(columns="rate").to_csv("new.csv", index=False)
     done = cli("predict", "out/runs/fedavg_iid/0", "new.csv", "--out", "scored.csv")
     assert (done.status, done.err) == (2, "Error: new.csv: The model needs columns that the data lacks: rate.\n")
+    with pytest.raises(InputError, match="'rate' held numbers in training, but here it holds text such as '3 ms'"):
+        model.predict(odd.assign(rate="3 ms"))
     assert "is the input" in cli("predict", "out/runs/fedavg_iid/0", "new.csv", "--out", "new.csv").err
 
 

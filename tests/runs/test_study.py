@@ -66,6 +66,10 @@ def test_a_loaded_study_takes_further_changes():
         ("seeds=[1,1]", "different numbers"),
         ("seeds=[1", "not valid YAML"),
         ("train.mu=0.1", "write variants.fedprox_skewed.train.mu=0.1"),
+        ("partition.kind=quantity", "write variants.fedavg_iid.partition.kind=quantity"),
+        ("variants.dnn.train.mu=0.1", "changes nothing"),
+        ("variants.trees_skewed.compression.kind=topk", "changes nothing"),
+        ("title=2020-13-45", "not valid YAML"),
         ("model.trees=5", "write variants.rf.model.trees=VALUE"),
         ("variants.rf.strategy.kind=fedavg", "no weights"),
         ("variants.a/b.rounds=1", "no slash"),
@@ -77,9 +81,13 @@ def test_mistakes_name_the_key_and_the_fix(override, message):
         Study.load("compare", [override])
 
 
-def test_an_override_must_reach_a_selected_variant():
+@pytest.mark.parametrize(
+    ("override", "only"),
+    [("partition.alpha=1", "fedavg_iid"), ("train.lr=1", "rf"), ("participation.dropout=0.5", "local_skewed")],
+)
+def test_an_override_must_reach_a_selected_variant(override, only):
     with pytest.raises(InputError, match="changes no selected variant"):
-        Study.load("compare", ["partition.alpha=1"], only=["fedavg_iid"])
+        Study.load("compare", [override], only=[only])
 
 
 @pytest.mark.parametrize(

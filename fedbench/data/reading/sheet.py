@@ -85,10 +85,12 @@ def find_start(rows: Sequence[Row], reading: Reading) -> tuple[list[str], int]:
     if not reading.header:
         return [""] * len(first), used[titles]
     if below and _is_data(first, below):
+        worded = [place for place, cell in enumerate(first) if any(map(str.isalpha, cell))]
+        label = worded[-1] if worded and worded[-1] >= extent(first) - 2 else extent(first) - 1
         raise reading.error(
             f"its first row ({', '.join(first[:4])[:60]}, ...) looks like data, not column names. "
             "If it has no header, set data.header=false and give the label as a column number "
-            f"counted from 0, such as --label {extent(first) - 1}. Otherwise, give its columns names."
+            f"counted from 0, such as --label {label}. Otherwise, give its columns names."
         )
     return list(first), used[titles] + 1
 

@@ -32,7 +32,8 @@ class Store:
     def experiment(self, name: str) -> str:
         found = self.client.get_experiment_by_name(name)
         if found is None:
-            return str(self.client.create_experiment(name, self.artifacts and str(self.artifacts)))
+            kind = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens its view for chatbots
+            return str(self.client.create_experiment(name, self.artifacts and str(self.artifacts), kind))
         if found.lifecycle_stage == "deleted":
             self.client.restore_experiment(found.experiment_id)
         return str(found.experiment_id)

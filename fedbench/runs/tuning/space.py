@@ -1,6 +1,7 @@
 """What is searched: one variant, and the values that its keys may take."""
 
 import json
+from hashlib import sha256
 from typing import Any
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
@@ -77,7 +78,10 @@ class Space:
         chosen = settings.model_dump(mode="json", exclude_defaults=True, exclude={"data": {"test"}})
         search = self.tune.model_dump(mode="json", include={"objective", "space"})
         rows = fingerprint(data, slice(data.validation.stop))
-        return json.dumps([chosen, search, self.seed, rows, repr(list(self.default.plugins.values()))], sort_keys=True)
+        dealt = sha256(self.default.partition.client[: data.validation.stop].data).hexdigest()
+        return json.dumps(
+            [chosen, search, self.seed, rows, dealt, repr(list(self.default.plugins.values()))], sort_keys=True
+        )
 
 
 def _stored(choice: Any) -> Any:
