@@ -15,15 +15,18 @@ Line = tuple[int, list[str]]
 def read_delays(path: Path, brokers: int | None, clients: int | None) -> Floats:
     """Milliseconds, one row a broker and one column a client. Rows and columns may carry names."""
     lines = _lines(path)
+    heading: list[str] = []
     while lines and not any(_is_number(cell) for cell in lines[0][1]):  # a title, or the clients' names
-        lines.pop(0)
+        heading = lines.pop(0)[1]
     if not lines:
         raise InputError(f"{path} holds no delays. Give one row of milliseconds for each broker.")
     if lines[0][1] == ["", *map(str, range(len(lines[0][1]) - 1))] and len(lines) > 1:  # as pandas numbers them
         lines, skip = lines[1:], 1
     else:
         skip = int(not any(_is_number(cells[0]) for _, cells in lines) and all(cells[0] for _, cells in lines))
-    shape = brokers or len(lines), clients or max(len(cells) for _, cells in lines) - skip
+    if skip and lines[-1][1][0].casefold() in ("total", "sum", "mean", "average"):
+        raise InputError(f"{path}: line {lines[-1][0]} is a summary, not a broker. Delete it.")
+    shape = brokers or len(lines), clients or max(len(heading), *(len(cells) for _, cells in lines)) - skip
     rows = [cells[skip:] for _, cells in lines]
     delays = np.empty(shape)
     for b, c in np.ndindex(max(shape[0], len(rows)), max(shape[1], *map(len, rows))):

@@ -137,3 +137,8 @@ def test_unpacked_size_is_limited(tmp_path, monkeypatch, pack):
     monkeypatch.setattr(files, "FREE_UNPACKED", 1000)
     with pytest.raises(InputError, match="unpacks to more than"):
         read(tmp_path, pack(b"a,b\n" + b"1,2\n" * 500_000))
+
+
+def test_a_zeek_set_is_no_number(tmp_path):
+    log = "#separator \\x09\n#fields\tports\tlabel\n80,443\tok\n22,100\tdos\n"
+    assert read(tmp_path, log).frame["ports"].tolist() == ["80 | 443", "22 | 100"]

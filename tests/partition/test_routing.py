@@ -105,6 +105,8 @@ def test_a_delay_matrix_as_people_save_it(tmp_path, content):
         ("0,1,2\n2,0", (None, None), "row 2, column 3 .* is missing"),
         ("0,1\n2,nan", (None, None), "row 2, column 2 .* is 'nan'"),
         ("0,1\n2,slow", (None, None), "row 2, column 2 .* is 'slow'"),
+        ("a,b,c\n0,1,\n2,0,", (None, None), "row 1, column 3 .* is missing"),
+        ("b1,0,1\nb2,2,0\nTotal,2,1", (None, None), "line 3 is a summary"),
         ("0,1\n2,0", (3, 2), "row 3, column 1 is missing"),
         ("0,1,5\n2,0,5", (2, 2), "row 1, column 3 .* outside the 2 × 2"),
     ],

@@ -66,6 +66,8 @@ class _Parser:
         marks = "" if self.zeek else ".," if self.delimiter == ";" else "."
         while True:
             block = block.replace("   ", "\t") if self.spaced else block
+            if self.zeek and self.delimiter != ",":  # a comma joins a set's members, and 80,443 is no number
+                block = block.replace(",", " | ")
             cells = self._quickly(block) or to_cells(list(self._carefully(block, stream)), len(self.names))
             yield Batch(self.names, cells, marks, grouped=self.delimiter == ",")
             if not (block := read_block(stream, self.reading)):
