@@ -10,7 +10,7 @@ import pytest
 
 from fedbench import Study, load_model
 from fedbench.core.errors import InputError
-from tests.tables import flows, predictions, run
+from tests.tables import exports, flows, predictions, run
 
 DOCS = Path(__file__).parents[2] / "docs"
 HALF = """
@@ -28,7 +28,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["own-data.md", "own-method.md"])
+@pytest.mark.parametrize("page", ["own-data.md", "own-method.md", "sites.md"])
 def test_the_docs_examples_run(cli, csv, page, monkeypatch):
     load = Study.load.__func__
     small = {"rounds": 1, "seeds": [0]}
@@ -41,6 +41,7 @@ def test_the_docs_examples_run(cli, csv, page, monkeypatch):
     monkeypatch.setattr("fedbench.runs.execute.publish", lambda results: 0)
     monkeypatch.setattr("fedbench.runs.workers.cpu_count", lambda: 1)
     flows(seed=1).drop(columns="attack").to_csv("new.csv", index=False)
+    exports(Path("exports"), rows=300)
     scripts = []
     for block in blocks(page, "(?:python|yaml)"):
         if named := re.match(r"# (\w+\.(py|yaml))\n", block):
