@@ -8,7 +8,7 @@ import pandas as pd
 
 from fedbench.core.errors import InputError, blaming
 from fedbench.core.seeds import generator
-from fedbench.data.dataset import Dataset, label_table, twins
+from fedbench.data.dataset import NAMED, UNUSED, Dataset, label_table, twins
 from fedbench.data.leaks import coded, leak_score
 from fedbench.data.reading import Table, fold, read_table
 from fedbench.data.settings import Data
@@ -90,7 +90,7 @@ def _leaks(table: Table, raw: Table, dataset: Dataset) -> tuple[dict[str, float]
         y, normal, column = meta["y"].to_numpy(), dataset.classes.normal, table.frame[name].loc[meta.index]
         groupings = coded(column)
         score = leak_score(groupings, y, normal)
-        if score >= (SUSPECT if name in card.dropped else LEAK):
+        if score >= (LEAK if card.dropped.get(name, UNUSED) in (UNUSED, NAMED) else SUSPECT):
             leaks[name] = round(score, 4)
         written = raw.frame[name].loc[meta.index].cat.codes.to_numpy(np.int64)
         if len(np.unique(written)) > len(np.unique(groupings[0])):

@@ -19,6 +19,7 @@ NAMELESS = (
     "Without column names, ports cannot be told from measurements, nor scores that were derived from the label "
     "(NSL-KDD's column 42). Give their numbers to data.drop."
 )
+NAMED, UNUSED = "named in data.drop", "not used with this data set"  # dropped by choice, not for a fault
 LEAST_DISTINCT = 0.05  # below this share of distinct rows, repetition is the signal
 
 
@@ -161,14 +162,14 @@ def _unusable(
         if name in reserved:
             return reserved[name]
         if name in named:
-            return "named in data.drop"
+            return NAMED
         if name in kept:
             return None
         kind = None if settings.identifiers == "keep" else identifier_kind(frame[name])
         if kind and not (kind == "port" and settings.identifiers == "keep_ports"):
             return kind
         if fold(name) in unused:
-            return "not used with this data set"
+            return UNUSED
         if fold(name) in label_forms or restates(frame[name], y, classes.normal):
             return "restates the label"
         return None
