@@ -1,5 +1,6 @@
 """What a model is to the engine."""
 
+from importlib.util import find_spec
 from typing import Protocol
 
 from fedbench.core.arrays import Array, Floats, Matrix, Vector
@@ -35,6 +36,8 @@ class Iterative(Model):
     """A model whose weights improve step by step, so that clients can share them."""
 
     def check(self, train: Train) -> None:
+        if train.backend == "torch" and not find_spec("torch"):
+            raise InputError("train.backend=torch needs PyTorch. Install it with: pip install torch")
         if train.lr_decay:
             raise InputError("train.lr_decay is for model.kind=logistic. Set it to 0 for a network.")
 

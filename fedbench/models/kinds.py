@@ -64,10 +64,8 @@ def network_learner(network: Network, train: Train) -> Learner:
         from fedbench.models.fused import FusedLearner
 
         return FusedLearner(network, train)
-    try:
-        from fedbench.models.reference import TorchLearner
-    except ModuleNotFoundError:
-        raise InputError("train.backend=torch needs PyTorch: pip install torch") from None
+    from fedbench.models.reference import TorchLearner
+
     return TorchLearner(network, train)
 
 

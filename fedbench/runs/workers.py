@@ -60,7 +60,7 @@ class Workers:
     def outcome(self, future: Future[Outcome]) -> Outcome:
         return future.result()
 
-    def close(self) -> None:
+    def close(self, finished: bool) -> None:
         pass
 
 
@@ -83,8 +83,8 @@ class Processes(Workers):
         except TerminatedWorkerError:
             raise OSError(KILLED) from None
 
-    def close(self) -> None:
-        self.pool.shutdown(kill_workers=True)
+    def close(self, finished: bool) -> None:
+        self.pool.shutdown(kill_workers=not finished)
 
 
 KILLED = "A worker was killed, perhaps for lack of memory. Finished trainings are kept: go on with a lower --jobs"
@@ -138,7 +138,7 @@ class Cluster(Workers):
         except Exception as error:  # `attempt` raises none, so this is the cluster's
             return Failure(f"The cluster could not run it. {describe(error)}")
 
-    def close(self) -> None:
+    def close(self, finished: bool) -> None:
         self.client.close()
 
 
@@ -154,7 +154,9 @@ def open_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
         raise InputError(f"--jobs is {jobs}, but it should be at least 1.")
     count = jobs or cpu_count()
     workers = Cluster(scheduler) if scheduler else Processes(count) if count > 1 else Workers()
+    finished = False
     try:
         yield workers
+        finished = True
     finally:
-        workers.close()
+        workers.close(finished)
