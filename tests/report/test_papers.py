@@ -22,7 +22,9 @@ def synthetic(tmp_path_factory):
         patch.setattr("fedbench.report.page.UNDATED", ["svg"])  # PDFs take as long again
         only = ["majority", "sync_k10_iid", "async_prox_a01"]
         small = {"rounds": 2, "seeds": [0], "train.epochs": 1}
-        return run(Study.load("intrusion", small, only), data=None, label=None, out=folder / "out")
+        return run(
+            Study.load("intrusion", small, only), {"partition.clients": None}, data=None, label=None, out=folder / "out"
+        )
 
 
 def test_synthetic_data_is_marked_everywhere_and_meets_no_published_value(synthetic, read_page):
