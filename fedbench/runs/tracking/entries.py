@@ -59,7 +59,7 @@ def variant_entries(results: Results) -> Iterator[Entry]:
             "synthetic": str(card["synthetic"]).lower(),
         }
         final, curve, timing = (t[t["variant"] == variant] for t in (finals, curves, results.timings))
-        deviations = final.groupby("key", sort=False)["value"].std().dropna()
+        deviations = final[~final["scope"].str.startswith("client:")].groupby("key", sort=False)["value"].std().dropna()
         parent = Entry(
             variant,
             params | {"seeds": results.manifest["seeds"]},

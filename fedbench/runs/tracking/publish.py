@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from fedbench.report.results import Results
 from fedbench.runs.cache import versions
@@ -17,8 +17,8 @@ STUDY_FILES = ("summary.json", "claims.csv", "thresholds.csv", "report.html")
 
 def publish(results: Results) -> int:
     """Returns how many MLflow runs were new."""
-    with open_store() as store:
-        publisher = Publisher(store, results)
+    with open_store() as store, TemporaryDirectory() as scratch:
+        publisher = Publisher(store, results, Path(scratch))
         if results.manifest["tuning"]:
             search = publisher.log(search_entry(results))
             publisher.attach(search, [results.folder / "trials.csv", results.folder / "best.yaml"])
@@ -31,11 +31,15 @@ def publish(results: Results) -> int:
 
 
 class Publisher:
-    def __init__(self, store: Store, results: Results) -> None:
-        self.client, self.commit = store.client, results.manifest["commit"]
+    def __init__(self, store: Store, results: Results, scratch: Path) -> None:
+        self.client, self.commit, self.scratch = store.client, results.manifest["commit"], scratch
         self.experiment = store.experiment(experiment_name(results))
         self.added = 0
         self.known = self._whole_runs(store)
+
+    @cached_property
+    def wrapper(self) -> Path:
+        return save_wrapper(self.scratch)
 
     def _whole_runs(self, store: Store) -> dict[tuple[str | None, str], str]:
         """Run ids by parent and hash. Broken runs are deleted with their children, to be logged anew."""
@@ -73,7 +77,9 @@ class Publisher:
         if entry.folder:
             self.attach(run, [entry.folder / "run.json"])
             for model in sorted(entry.folder.glob("**/model")):  # several where each site was held out in turn
-                log_model(self.client, run, model, model.relative_to(entry.folder).as_posix())
+                name = model.relative_to(entry.folder).as_posix()
+                self.client.log_artifacts(run, str(self.wrapper), name)
+                self.client.log_artifacts(run, str(model), f"{name}/artifacts/detector")
         self.added += 1
         return run
 
@@ -85,17 +91,22 @@ class Publisher:
                 self.client.log_artifact(run, str(path))
 
 
-def log_model(client: Any, run: str, model: Path, name: str) -> None:
+def save_wrapper(folder: Path) -> Path:
+    """The MLflow files around a model, which are the same for all. Saving them for each rescans every package."""
     import mlflow.pyfunc
+    from mlflow.models import Model
 
-    with TemporaryDirectory() as scratch:
-        mlflow.pyfunc.save_model(
-            f"{scratch}/model",
-            python_model=str(Path(__file__).with_name("pyfunc.py")),
-            artifacts={"detector": str(model)},
-            signature=False,  # an inferred one rejects integers and missing values
-            model_config={"client": None},
-            # Given, since inferring them takes many seconds a model.
-            pip_requirements=[f"fedbench-ids=={versions()['fedbench-ids']}"],
-        )
-        client.log_artifacts(run, f"{scratch}/model", name)
+    (folder / "detector").mkdir()
+    mlflow.pyfunc.save_model(
+        folder / "wrapper",
+        python_model=str(Path(__file__).with_name("pyfunc.py")),
+        artifacts={"detector": str(folder / "detector")},
+        signature=False,  # an inferred one rejects integers and missing values
+        model_config={"client": None},
+        # Given, since inferring them takes many seconds.
+        pip_requirements=[f"fedbench-ids=={versions()['fedbench-ids']}"],
+    )
+    description = Model.load(folder / "wrapper")
+    description.model_uuid = description.model_size_bytes = None  # they would be wrong for all
+    description.save(folder / "wrapper" / "MLmodel")
+    return folder / "wrapper"
