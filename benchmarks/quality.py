@@ -1,4 +1,4 @@
-"""The quality gate: seeded results on the stand-in, held to committed values.
+"""The quality gate: seeded results on synthetic data, held to committed values.
 
 After a change that is meant to move them: `python -m benchmarks.quality`.
 """

@@ -17,7 +17,7 @@ from benchmarks.references import (
     torch_training,
 )
 from fedbench import Study
-from fedbench.data.labels import Classes
+from fedbench.core.classes import Classes
 from fedbench.data.prepare import Prepared
 from fedbench.federation.rounds import train_rounds
 from fedbench.federation.strategies import FedAvg

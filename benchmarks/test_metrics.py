@@ -1,6 +1,6 @@
 import numpy as np
 
-from fedbench.data.labels import Classes
+from fedbench.core.classes import Classes
 from fedbench.evaluation.metrics import Scores, measure
 from tests.oracles import sklearn_metrics
 

@@ -7,10 +7,10 @@ if TYPE_CHECKING:
     from fedbench.federation.compression import Compressor
     from fedbench.federation.strategies import Strategy, Update
     from fedbench.partition import Partitioner
-    from fedbench.report.results import Results
+    from fedbench.results.model import load_model
+    from fedbench.results.results import Results
     from fedbench.runs.execute import run
-    from fedbench.runs.model import load_model
-    from fedbench.runs.study import Study
+    from fedbench.study.study import Study
 
 __all__ = ["Compressor", "Partitioner", "Results", "Strategy", "Study", "Update", "load_model", "run"]
 
@@ -18,11 +18,11 @@ __all__ = ["Compressor", "Partitioner", "Results", "Strategy", "Study", "Update"
 _HOMES = {
     "Compressor": "federation.compression",
     "Partitioner": "partition",
-    "Results": "report.results",
+    "Results": "results.results",
     "Strategy": "federation.strategies",
-    "Study": "runs.study",
+    "Study": "study.study",
     "Update": "federation.strategies",
-    "load_model": "runs.model",
+    "load_model": "results.model",
     "run": "runs.execute",
 }
 

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from fedbench.core.errors import InputError
 
 if TYPE_CHECKING:
-    from fedbench.runs.study import Study
+    from fedbench.study.study import Study
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -98,7 +98,7 @@ def audit(
     """Is this data fit to benchmark on? Balance, duplicates, conflicting labels and leaks."""
     from fedbench.cli import findings
     from fedbench.data import audit, sources
-    from fedbench.runs.study import load_study
+    from fedbench.study.study import load_study
 
     settings = load_study({}, changes or [], label, _listed(normal) or None, ()).variants["default"].data
     findings.show_audit(audit.audit(sources.locate(path, settings.source, Path()), settings), as_json)
@@ -112,7 +112,7 @@ def predict(
     client: Annotated[str | None, Option(help="Use this client's model, calibrator and threshold.")] = None,
 ) -> None:
     """Score raw rows with a trained model."""
-    from fedbench.runs.model import predict_file
+    from fedbench.results.model import predict_file
 
     print(f"Scored {predict_file(run_dir, file, out, client):,} rows into {out}")
 
@@ -129,7 +129,7 @@ def data_sets(
 
 
 def _study(words: list[str], label: str | None, normal: str | None, only: str | None) -> "Study":
-    from fedbench.runs.study import load_study
+    from fedbench.study.study import load_study
 
     named = bool(words) and ("=" not in words[0] or words[0].endswith((".yaml", ".yml")))
     return load_study(words[0] if named else "compare", words[named:], label, _listed(normal) or None, _listed(only))

@@ -10,7 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.table import Table
 
 from fedbench.cli.terminal import console
-from fedbench.report.results import Results
+from fedbench.results.results import Results
 
 HEADINGS = {
     "accuracy": "accuracy",
@@ -61,7 +61,7 @@ def notes(manifest: dict[str, Any]) -> Iterator[str]:
     yield from [] if first["sites"] else dropped(first["dropped"])  # the sites' many are in the report
     yield from (f"Warning: {warning}" for warning in first["warnings"])
     if first["files"] > 1 and all(v["settings"]["partition"]["kind"] in ("iid", "dirichlet") for v in variants):
-        yield f"{first['files']} files were pooled for invented clients. If each is a site, try: fedbench run sites"
+        yield f"{first['files']} files were pooled for simulated clients. If each is a site, try: fedbench run sites"
     if variants[0]["settings"]["data"]["split"] == "site":
         yield "Each site was held out in turn. Variants in which a site trains alone cannot be run that way."
 

@@ -21,7 +21,7 @@ def show_audit(found: dict[str, Any], as_json: bool) -> None:
         "Repetition": [
             f"{found['duplicate_rows']:,} rows repeat an earlier one; "
             f"{found['repeated_rows']:,} without the dropped columns.",
-            f"{found['test_rows_with_twin']:.1%} of a random split's test rows have a twin in training.",
+            f"{found['test_rows_with_twin']:.1%} of a random split's test rows have a duplicate in training.",
             f"{found['conflicting_rows']:,} rows have conflicting labels; "
             f"the accuracy ceiling is {found['accuracy_ceiling']:.2%}.",
         ],
@@ -38,7 +38,7 @@ def show_holdings(holdings: list[Holding]) -> None:
     out = console()
     for holding in holdings:
         layout = holding.layout
-        state = "synthetic stand-in" if holding.synthetic else "found" if holding.digests else "not found"
+        state = "synthetic data" if holding.synthetic else "found" if holding.digests else "not found"
         out.print(f"{layout.name}: {state} in {holding.folder}", style="bold", soft_wrap=True)
         lines = [layout.title, f"Source: {layout.origin}", f"Licence: {layout.licence}"]
         if layout.layout_only:

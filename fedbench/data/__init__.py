@@ -1,1 +1,1 @@
-"""From files to arrays: reading, known layouts, synthetic stand-ins and preparation."""
+"""From files to arrays: reading, known layouts, synthetic data and preparation."""

@@ -8,9 +8,9 @@ import pandas as pd
 
 from fedbench.core.errors import InputError, blaming
 from fedbench.core.seeds import generator
-from fedbench.data.dataset import NAMED, UNUSED, Dataset, label_table, twins
+from fedbench.data.dataset import NAMED, UNUSED, Dataset, duplicate_groups, label_table
 from fedbench.data.leaks import coded, leak_score
-from fedbench.data.reading import Table, fold, read_table
+from fedbench.data.reading import InputTable, fold, read_table
 from fedbench.data.settings import Data
 from fedbench.data.sources import Located
 from fedbench.data.split import TEST, TRAIN, stratified_split
@@ -45,7 +45,7 @@ def audit(found: Located, settings: Data) -> dict[str, Any]:
         "rows": card.rows_read,
         "classes": card.classes_before,
         "normal": list(card.classes_before)[: dataset.classes.normal],
-        "duplicate_rows": len(table.frame) - int(twins(table.frame).max()) - 1,
+        "duplicate_rows": len(table.frame) - int(duplicate_groups(table.frame).max()) - 1,
         **repeats,
         "dropped": card.dropped,
         "leaks": dict(sorted((leaks | spellings).items(), key=lambda item: -item[1])),
@@ -66,19 +66,24 @@ def quick_warnings(dataset: Dataset) -> list[str]:
 
 def repetition(dataset: Dataset) -> dict[str, float]:
     """Among the columns that are kept: repeated rows, their effect on a random split, and labels that disagree."""
-    twin, y = twins(dataset.frame), dataset.meta["y"].to_numpy()
+    duplicate_group, y = duplicate_groups(dataset.frame), dataset.meta["y"].to_numpy()
     part = stratified_split(y, np.arange(len(y)), generator(0, "split"))
-    by_twin = pd.DataFrame({"twin": twin, "y": y}).value_counts(sort=False).groupby("twin").agg(["max", "sum", "size"])
-    test = twin[part == TEST]
+    by_group = (
+        pd.DataFrame({"duplicate_group": duplicate_group, "y": y})
+        .value_counts(sort=False)
+        .groupby("duplicate_group")
+        .agg(["max", "sum", "size"])
+    )
+    test = duplicate_group[part == TEST]
     return {
-        "repeated_rows": len(y) - int(by_twin["size"].sum()),
-        "test_rows_with_twin": float(np.isin(test, twin[part == TRAIN]).sum() / max(1, len(test))),
-        "conflicting_rows": int(by_twin["sum"][by_twin["size"] > 1].sum()),
-        "accuracy_ceiling": float(by_twin["max"].sum() / len(y)),
+        "repeated_rows": len(y) - int(by_group["size"].sum()),
+        "test_rows_with_twin": float(np.isin(test, duplicate_group[part == TRAIN]).sum() / max(1, len(test))),
+        "conflicting_rows": int(by_group["sum"][by_group["size"] > 1].sum()),
+        "accuracy_ceiling": float(by_group["max"].sum() / len(y)),
     }
 
 
-def _leaks(table: Table, raw: Table, dataset: Dataset) -> tuple[dict[str, float], dict[str, float]]:
+def _leaks(table: InputTable, raw: InputTable, dataset: Dataset) -> tuple[dict[str, float], dict[str, float]]:
     """Each column is judged on the rows of the files that have it."""
     leaks, spellings, card = {}, {}, dataset.card
     for name in table.frame.columns.drop(card.label, errors="ignore"):
@@ -115,7 +120,7 @@ def _balance(counts: dict[str, int]) -> Iterator[str]:
 def _of_repetition(repeats: dict[str, float]) -> Iterator[str]:
     if repeats["test_rows_with_twin"] > 0.05:
         yield (
-            f"A random split gives {repeats['test_rows_with_twin']:.1%} of test rows a twin in training, which "
+            f"A random split gives {repeats['test_rows_with_twin']:.1%} of test rows a duplicate in training, which "
             "flatters any model unless duplicates are collapsed."
         )
     if repeats["accuracy_ceiling"] < 0.999:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fedbench.data.layouts import KNOWN, Layout
 from fedbench.data.reading import table_files
-from fedbench.data.synthetic import is_stand_in
+from fedbench.data.synthetic import is_synthetic
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ def holdings(root: Path) -> list[Holding]:
     for layout in KNOWN:
         folder = root / layout.name
         digests = {path.name: _digest(path) for path in table_files(folder)} if folder.is_dir() else {}
-        found.append(Holding(layout, folder, digests, bool(digests) and is_stand_in(folder)))
+        found.append(Holding(layout, folder, digests, bool(digests) and is_synthetic(folder)))
     return found
 
 

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from fedbench.core.arrays import Array, Ints
+from fedbench.core.classes import BINARY, Classes
 from fedbench.core.errors import InputError
 from fedbench.data.columns import find_column, identifier_kind, restates
-from fedbench.data.labels import BINARY, Classes, number_classes, with_blanks
+from fedbench.data.labels import number_classes, with_blanks
 from fedbench.data.layouts import Layout, recognise
 from fedbench.data.quirks import partial_columns, shifted_rows, unlike_files, with_alert_label
-from fedbench.data.reading import Table, as_text, fold
+from fedbench.data.reading import InputTable, as_text, fold
 from fedbench.data.settings import Data
 from fedbench.data.sources import Located, stem
 
@@ -65,8 +66,8 @@ class Card:
 class Dataset:
     frame: pd.DataFrame  # the candidate features; its index is each row's number in the input
     # About each row, with the same index: `y`, the class to predict; `label`, the class as the input has
-    # it; `site`; `stratum`, within which the split keeps its shares; `twin`, a number shared by the rows
-    # that must stay on one side of the split; and if known, `domain`, `time`, and `test` for a test file's.
+    # it; `site`; `stratum`, within which the split keeps its shares; `duplicate_group`, a number shared by the
+    # rows that must stay on one side of the split; and if known, `domain`, `time`, and `test` for a test file's.
     meta: pd.DataFrame
     classes: Classes
     card: Card
@@ -80,7 +81,7 @@ def count_labels(dataset: Dataset) -> dict[str, int]:
 
 
 def label_table(
-    table: Table, settings: Data, found: Located, site_column: str | None = None, least_classes: int = 2
+    table: InputTable, settings: Data, found: Located, site_column: str | None = None, least_classes: int = 2
 ) -> Dataset:
     frame, layout = table.frame, recognise(table.frame.columns)
     if layout and layout.alerts and settings.label is None:
@@ -111,12 +112,12 @@ def label_table(
     if features.columns.empty:
         gone = "; ".join(f"{column}: {why}" for column, why in card.dropped.items()) or "there are no others"
         raise InputError(f"No column is left to learn from ({gone}). Name the ones to use in data.keep.")
-    meta = meta.assign(label=pd.Categorical.from_codes(y, classes.names), stratum=y, twin=np.arange(len(y)))
+    meta = meta.assign(label=pd.Categorical.from_codes(y, classes.names), stratum=y, duplicate_group=np.arange(len(y)))
     meta["y"], classes = _task(y, classes, settings, card)
     return Dataset(features, meta, classes, card)
 
 
-def file_names(table: Table) -> pd.Categorical:
+def file_names(table: InputTable) -> pd.Categorical:
     """Each row's file, without its extension unless that alone tells two apart."""
     stems = [stem(name) for name in table.files]
     return pd.Categorical.from_codes(table.file, stems if len(set(stems)) == len(stems) else table.files)
@@ -177,7 +178,7 @@ def _unusable(
     return {name: why for name in frame.columns if (why := reason(name))}
 
 
-def twins(frame: pd.DataFrame) -> Ints:
+def duplicate_groups(frame: pd.DataFrame) -> Ints:
     """A number for each row, shared by the rows with equal values."""
     numbers: Ints = pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
     return numbers
@@ -185,14 +186,14 @@ def twins(frame: pd.DataFrame) -> Ints:
 
 def collapse(dataset: Dataset) -> Dataset:
     """Keep the first of each set of equal rows, and tie together those that differ only in label or site."""
-    meta = dataset.meta.assign(twin=twins(dataset.frame))
+    meta = dataset.meta.assign(duplicate_group=duplicate_groups(dataset.frame))
     by_time = meta.sort_values("time", kind="stable") if "time" in meta else meta
-    first = ~by_time.duplicated(["twin", "label", "site"]).reindex(meta.index).to_numpy()
+    first = ~by_time.duplicated(["duplicate_group", "label", "site"]).reindex(meta.index).to_numpy()
     distinct, rows = int(first.sum()), len(first)
     if distinct < LEAST_DISTINCT * rows:
         dataset.card.notes.append(
             f"Only {distinct:,} of {rows:,} rows are distinct, so repetition is the signal: duplicates "
-            "are kept, and test rows have twins in training."
+            "are kept, and test rows have duplicates in training."
         )
         return dataset
     if distinct < rows:

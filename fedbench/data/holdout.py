@@ -8,7 +8,7 @@ from pandas.api.types import union_categoricals
 
 from fedbench.core.errors import InputError, blaming
 from fedbench.data.columns import find_column, is_text, numbers_of
-from fedbench.data.dataset import Dataset, file_names, twins
+from fedbench.data.dataset import Dataset, duplicate_groups, file_names
 from fedbench.data.labels import NORMAL_NAMES, with_blanks
 from fedbench.data.layouts import recognise
 from fedbench.data.quirks import with_alert_label
@@ -36,16 +36,16 @@ def with_test_file(dataset: Dataset, settings: Data, origin: Origin | None) -> D
         meta = _numbered(meta, dataset)
     index, test = dataset.frame.index.append(meta.index), np.arange(len(dataset.meta) + len(meta)) >= len(dataset.meta)
     joint = pd.DataFrame({name: _joined(dataset.frame[name], values) for name, values in features.items()}, index)
-    about = pd.concat([dataset.meta, meta.assign(stratum=0, twin=-1)]).astype({"y": np.int64})
+    about = pd.concat([dataset.meta, meta.assign(stratum=0, duplicate_group=-1)]).astype({"y": np.int64})
     about = about.assign(
         test=test, **{name: _joined(dataset.meta[name], meta[name].array) for name in ("label", "site")}
     )
-    twin = twins(joint)
+    group = duplicate_groups(joint)
     card.notes += [f"{settings.test}: {note}" for note in table.notes]
     card.notes.append(
         f"The {len(meta):,} test rows are from {settings.test} (SHA-256 {table.digest[:12]}), which has "
         f"{len(frame) - len(meta):,} more without a label or site. "
-        f"{np.isin(twin[test], twin[~test]).sum():,} have the features of a training or validation row."
+        f"{np.isin(group[test], group[~test]).sum():,} have the features of a training or validation row."
     )
     return replace(dataset, frame=joint, meta=about)
 

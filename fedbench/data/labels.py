@@ -1,12 +1,12 @@
 """A label column as class numbers, with the normal classes first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from fedbench.core.arrays import Ints
+from fedbench.core.classes import Classes
 from fedbench.core.errors import InputError, suggest
 from fedbench.data.reading import fold
 
@@ -14,21 +14,6 @@ NORMAL_NAMES = ("normal", "benign", "benigntraffic", "benign traffic", "benign_f
                 "none", "legitimate", "legit", "clean", "natural", "non-attack", "no attack")  # fmt: skip
 BLANK = "(missing)"
 MAX_CLASSES = 200
-
-
-@dataclass(frozen=True)
-class Classes:
-    names: tuple[str, ...]
-    normal: int  # how many of the first names are normal traffic; 0 where that is unknown
-
-    def __len__(self) -> int:
-        return len(self.names)
-
-    def counts(self, y: Ints) -> dict[str, int]:
-        return dict(zip(self.names, np.bincount(y, minlength=len(self)).tolist(), strict=True))
-
-
-BINARY = Classes(("normal", "attack"), normal=1)
 
 
 def number_classes(labels: pd.Categorical, column: str, normal: Sequence[str], least: int = 2) -> tuple[Ints, Classes]:

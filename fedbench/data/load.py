@@ -16,7 +16,7 @@ from fedbench.data.columns import find_column
 from fedbench.data.dataset import Dataset, collapse, count_labels, label_table
 from fedbench.data.holdout import with_test_file
 from fedbench.data.layouts import KNOWN, recognise
-from fedbench.data.reading import Table, fold, read_table
+from fedbench.data.reading import InputTable, fold, read_table
 from fedbench.data.settings import Data
 from fedbench.data.sites import Sites
 from fedbench.data.sources import Located, Origin, Source, locate
@@ -69,7 +69,7 @@ def _sample(found: Located, settings: Data) -> tuple[Ints | None, int]:
     return np.sort(shuffled[np.argsort(priority, kind="stable")[: settings.max_rows]]), len(labels)
 
 
-def _timed(dataset: Dataset, table: Table, settings: Data) -> Dataset:
+def _timed(dataset: Dataset, table: InputTable, settings: Data) -> Dataset:
     """Add each row's `time` where the split needs it, or where sites' alarms can be counted by the day."""
     card = dataset.card
     columns = [find_column(table.frame.columns, name, "data.time") for name in settings.time]
@@ -90,6 +90,6 @@ def _timed(dataset: Dataset, table: Table, settings: Data) -> Dataset:
     return dataset
 
 
-def _with_times(dataset: Dataset, table: Table, columns: list[str], form: str | None) -> Dataset:
+def _with_times(dataset: Dataset, table: InputTable, columns: list[str], form: str | None) -> Dataset:
     times, dataset.card.timed = read_times(table.frame[columns].loc[dataset.meta.index], columns, form)
     return replace(dataset, meta=dataset.meta.assign(time=times))

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from fedbench.core.arrays import Ints, Matrix
+from fedbench.core.classes import Classes
 from fedbench.core.errors import InputError
 from fedbench.core.seeds import generator
 from fedbench.data.dataset import Card, Dataset
 from fedbench.data.encoding import Encoder, fit_encoder
-from fedbench.data.labels import Classes
 from fedbench.data.settings import Data
 from fedbench.data.split import PARTS, TEST, TRAIN, VALIDATION, split_around, stratified_split, time_split
 
@@ -65,14 +65,18 @@ def held_out_sites(dataset: Dataset, settings: Data) -> list[str | None]:
 
 
 def _parts(meta: pd.DataFrame, settings: Data, seed: int, held_out: str | None) -> Ints:
-    strata, twin, rng = meta["stratum"].to_numpy(), meta["twin"].to_numpy(), generator(seed, "split")
+    strata, duplicate_group, rng = (
+        meta["stratum"].to_numpy(),
+        meta["duplicate_group"].to_numpy(),
+        generator(seed, "split"),
+    )
     if settings.split == "time":
         return time_split(meta["site"].cat.codes.to_numpy(np.int64), meta["time"].to_numpy())
     if held_out is not None or "test" in meta:
         return split_around(
-            np.asarray(meta["test"] if held_out is None else meta["site"] == held_out), strata, twin, rng
+            np.asarray(meta["test"] if held_out is None else meta["site"] == held_out), strata, duplicate_group, rng
         )
-    return stratified_split(strata, twin, rng)
+    return stratified_split(strata, duplicate_group, rng)
 
 
 def prepare(dataset: Dataset, settings: Data, seed: int, held_out: str | None = None) -> Prepared:

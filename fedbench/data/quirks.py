@@ -7,7 +7,7 @@ import pandas as pd
 
 from fedbench.data.columns import find_column
 from fedbench.data.layouts import Layout
-from fedbench.data.reading import Table, as_text, fold
+from fedbench.data.reading import InputTable, as_text, fold
 
 
 def with_alert_label(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
@@ -34,7 +34,7 @@ def shifted_rows(frame: pd.DataFrame, label: str, layout: Layout) -> list[str]:
     ]
 
 
-def partial_columns(table: Table) -> list[str]:
+def partial_columns(table: InputTable) -> list[str]:
     everywhere = set.intersection(*({fold(name) for name in columns} for columns in table.file_columns))
     return [name for name in table.frame.columns if fold(name) not in everywhere]
 

@@ -23,7 +23,7 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
 ClassName = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value)]
 
 
-class Site(Section):
+class SiteSource(Section):
     """One entry of `data.sites`."""
 
     source: str  # a known data set, or a file or folder
@@ -38,7 +38,7 @@ class Site(Section):
 
 class Data(Section):
     source: str = "ton_iot_network"  # the data set to take from a root, or to stand in for
-    sites: dict[str, Site | None] = Field(default_factory=dict)  # null removes an inherited site
+    sites: dict[str, SiteSource | None] = Field(default_factory=dict)  # null removes an inherited site
     missing: Literal["error", "skip", "synthetic"] = "error"
     header: bool = True
     decimal: Literal[".", ","] | None = None

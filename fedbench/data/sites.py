@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from fedbench.core.arrays import Mask
+from fedbench.core.classes import BINARY
 from fedbench.core.errors import InputError, blaming
 from fedbench.core.seeds import generator
 from fedbench.data.columns import is_text
 from fedbench.data.dataset import Card, Dataset, SiteCard, count_labels, label_table
-from fedbench.data.labels import BINARY
 from fedbench.data.layouts import LAYOUTS
 from fedbench.data.reading import fold, read_table
-from fedbench.data.settings import Data, Site
+from fedbench.data.settings import Data, SiteSource
 from fedbench.data.sources import Located, Source, locate
 from fedbench.data.traces import describe, windows
 
@@ -61,7 +61,7 @@ class Sites:
         meta["site"] = meta["site"].cat.remove_unused_categories()
         meta["domain"] = pd.Categorical(meta["domain"], meta["domain"].unique())
         meta["label"] = pd.Categorical.from_codes(meta["y"], BINARY.names)
-        meta["twin"] = meta.index
+        meta["duplicate_group"] = meta.index
         meta["stratum"] = 2 * meta["site"].cat.codes.astype(np.int64) + meta["y"]  # each client splits its own
         card = self._card(clients, {name: drawn[name][1] for name in self.events})
         dataset = Dataset(_joint(frames), meta, BINARY, card)
@@ -120,7 +120,7 @@ class Sites:
         return joint
 
 
-def _find(site: Site, root: Path | None, settings: Data, scratch: Path) -> Located | None:
+def _find(site: SiteSource, root: Path | None, settings: Data, scratch: Path) -> Located | None:
     """A source is a known data set, or any file or folder, under the root or by its own path."""
     known = site.source in LAYOUTS
     places = [root / site.source] if root else []
@@ -131,13 +131,13 @@ def _find(site: Site, root: Path | None, settings: Data, scratch: Path) -> Locat
         return locate(None, site.source, scratch)
     if settings.missing == "skip":
         return None
-    stand_in = ", or data.missing=synthetic to stand in for it" if known else ""
+    synthetic = ", or data.missing=synthetic to use synthetic data" if known else ""
     raise InputError(
-        f"Its source '{site.source}' is not in '{root or '.'}'. Set data.missing=skip to go without{stand_in}."
+        f"Its source '{site.source}' is not in '{root or '.'}'. Set data.missing=skip to go without{synthetic}."
     )
 
 
-def _read(found: Located, site: Site, settings: Data) -> Events:
+def _read(found: Located, site: SiteSource, settings: Data) -> Events:
     table = read_table(found.table, header=settings.header, decimal=settings.decimal)
     present = {fold(name) for name in table.frame.columns}
     own = {

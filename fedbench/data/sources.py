@@ -10,7 +10,7 @@ import pandas as pd
 from fedbench.core.errors import InputError
 from fedbench.data.layouts import LAYOUTS, layout_named
 from fedbench.data.reading import table_files
-from fedbench.data.synthetic import is_stand_in, write_stand_in
+from fedbench.data.synthetic import is_synthetic, write_synthetic
 
 Source: TypeAlias = Path | pd.DataFrame | None
 
@@ -43,11 +43,11 @@ def is_root(source: Source) -> bool:
 
 
 def locate(source: Source, data_set: str, scratch: Path) -> Located:
-    """`data_set` is taken from a root, and its stand-in is written to `scratch` if there is no source."""
+    """`data_set` is taken from a root, and its synthetic data is written to `scratch` if there is no source."""
     if isinstance(source, pd.DataFrame):
         return Located(source, "dataframe")
     if source is None:
-        source = write_stand_in(layout_named(data_set).name, scratch)
+        source = write_synthetic(layout_named(data_set).name, scratch)
     elif not source.exists():
         raise InputError(f"There is no file or folder '{source}'. Check the path given as --data.")
     elif is_root(source):
@@ -59,7 +59,7 @@ def locate(source: Source, data_set: str, scratch: Path) -> Located:
             )
     name = source.resolve().name
     if source.is_file():
-        return Located(source, stem(name), is_stand_in(source))
+        return Located(source, stem(name), is_synthetic(source))
     # A folder of one file has that file's hash, which users can check against its publisher's.
     files = table_files(source)
-    return Located(files[0] if len(files) == 1 else source, name, is_stand_in(source))
+    return Located(files[0] if len(files) == 1 else source, name, is_synthetic(source))

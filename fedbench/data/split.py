@@ -25,17 +25,17 @@ def time_split(site: Ints, time: Floats) -> Ints:
     return part
 
 
-def split_around(test: Mask, strata: Ints, twin: Ints, rng: np.random.Generator) -> Ints:
+def split_around(test: Mask, strata: Ints, duplicate_group: Ints, rng: np.random.Generator) -> Ints:
     """Where the test rows are given, the rest go 7 to 1 to training and validation."""
     part = np.full(len(test), TEST)
-    part[~test] = stratified_split(strata[~test], twin[~test], rng, with_test=False)
+    part[~test] = stratified_split(strata[~test], duplicate_group[~test], rng, with_test=False)
     return part
 
 
-def stratified_split(strata: Ints, twin: Ints, rng: np.random.Generator, with_test: bool = True) -> Ints:
-    """Each row's part. Twins move together, counted in the rarest stratum among them."""
+def stratified_split(strata: Ints, duplicate_group: Ints, rng: np.random.Generator, with_test: bool = True) -> Ints:
+    """Each row's part. Duplicates move together, counted in the rarest stratum among them."""
     rarest_first = np.argsort(np.bincount(strata)[strata], kind="stable")
-    _, first, group = np.unique(twin[rarest_first], return_index=True, return_inverse=True)
+    _, first, group = np.unique(duplicate_group[rarest_first], return_index=True, return_inverse=True)
     stratum = strata[rarest_first][first]
     part_of_group = np.empty(len(first), np.int64)
     # One shuffle, visited class by class, so that renaming or renumbering classes moves no row.

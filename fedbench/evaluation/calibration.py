@@ -10,7 +10,7 @@ from fedbench.core.arrays import Floats, Ints, Mask
 from fedbench.core.settings import Section
 from fedbench.evaluation.metrics import log_odds
 
-Method = Literal["platt", "isotonic", "temperature"]
+Calibration = Literal["platt", "isotonic", "temperature"]
 RULED_OUT = -12.0  # stands in for the logit of a class that no tree voted for
 LEAST_PROBABILITY = 1e-6
 
@@ -18,7 +18,7 @@ LEAST_PROBABILITY = 1e-6
 class Calibrator(Section):
     """Platt scaling and isotonic regression map each class against the rest; two classes need one map."""
 
-    method: Method
+    method: Calibration
     temperature: float = 1.0
     lines: tuple[tuple[float, float], ...] = ()  # Platt's slope and intercept
     steps: tuple[tuple[tuple[float, ...], tuple[float, ...]], ...] = ()  # isotonic knots: log-odds, probabilities
@@ -36,7 +36,7 @@ class Calibrator(Section):
         return log_expit(np.column_stack(mapped))  # type: ignore[no-any-return]
 
 
-def fit_calibrator(method: Method, logits: Floats, y: Ints) -> Calibrator:
+def fit_calibrator(method: Calibration, logits: Floats, y: Ints) -> Calibrator:
     if method == "temperature":
         return Calibrator(method=method, temperature=_temperature(_finite(logits), y))
     problems = [(z, y == c) for z, c in zip(_odds(logits), _judged(logits), strict=True)]

@@ -8,9 +8,9 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from fedbench.core.arrays import Floats, Ints, Mask
+from fedbench.core.classes import Classes
 from fedbench.core.settings import Rate, Section
-from fedbench.data.labels import Classes
-from fedbench.evaluation.calibration import Calibrator, Method, fit_calibrator
+from fedbench.evaluation.calibration import Calibration, Calibrator, fit_calibrator
 from fedbench.evaluation.metrics import Scores
 from fedbench.evaluation.thresholds import Alarms, Objective, search, within_budget
 
@@ -21,7 +21,7 @@ ALL = "all"  # the scope of what serves every group that has none of its own
 class Decision(Section):
     """The study's `decision` section."""
 
-    calibrate: Literal["none"] | Method = "none"
+    calibrate: Literal["none"] | Calibration = "none"
     per: Group = "global"
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None  # None: the likeliest class
     threshold_per: Group | Literal["class"] | None = None  # None: as `per`

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fedbench.core.arrays import Array, Floats, Ints
-from fedbench.data.labels import Classes
+from fedbench.core.classes import Classes
 from fedbench.evaluation.tally import Tally, softmax, tally
 
 Metrics = dict[str, float]

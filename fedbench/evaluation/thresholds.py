@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from fedbench.core.arrays import Floats, Ints, Mask
+from fedbench.core.classes import Classes
 from fedbench.core.seeds import random_state
-from fedbench.data.labels import Classes
 from fedbench.evaluation.metrics import Scores, by_class
 
 Objective = Literal["f1", "balanced_accuracy", "recall"]

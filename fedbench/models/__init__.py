@@ -1,1 +1,1 @@
-"""The detectors, and how one holder of data trains them."""
+"""The detectors, and how one site trains them."""

@@ -17,6 +17,7 @@ class Model:
     """Settings that describe a detector."""
 
     probabilistic = True  # False where its scores only rank rows
+    trivial = False  # True where it ignores the features
 
     def check(self, train: Train) -> None:
         """Refuse training settings that this model cannot follow."""

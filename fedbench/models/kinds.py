@@ -73,6 +73,8 @@ def network_learner(network: Network, train: Train) -> Learner:
 class Majority(Fitted):
     """The trivial baseline: every row gets the training rows' class shares."""
 
+    trivial = True
+
     def fit(self, shard: Shard, random_state: int) -> Predictor:
         counts = np.bincount(shard.y, minlength=shard.classes) if len(shard.y) else np.ones(shard.classes)
         with np.errstate(divide="ignore"):
@@ -85,7 +87,7 @@ def linear(kernel: Floats, bias: Floats) -> Dense:
 
 @dataclass
 class Logistic(Iterative, Fitted):
-    """Logistic regression with (penalty/2)·‖w‖² on the mean loss. One holder solves it to convergence."""
+    """Logistic regression with (penalty/2)·‖w‖² on the mean loss. One site solves it to convergence."""
 
     penalty: Positive = 1e-4
 

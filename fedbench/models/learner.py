@@ -10,7 +10,7 @@ from fedbench.core.settings import Count, NonNegative, Positive, Section
 
 
 class Train(Section):
-    """The study's `train` section: one holder's training between two rounds."""
+    """The study's `train` section: one site's training between two rounds."""
 
     epochs: Count = 5
     batch_size: Count = 128
@@ -19,7 +19,7 @@ class Train(Section):
     lr_decay: NonNegative = 0.0  # step t has size lr / (1 + lr_decay·t)
     mu: NonNegative = 0.0
     class_weight: Literal["balanced", "none"] = "balanced"
-    logit_adjustment: NonNegative = 0.0  # τ: train on logits + τ·log(the holder's class shares)
+    logit_adjustment: NonNegative = 0.0  # τ: train on logits + τ·log(the site's class shares)
     backend: Literal["fused", "torch"] = "fused"
 
     def batches(self, rows: int) -> int:
@@ -41,7 +41,7 @@ class Noise:
 
 @dataclass(frozen=True)
 class Shard:
-    """One holder's training rows, with the terms that its own labels add to the loss."""
+    """One site's training rows, with the terms that its own labels add to the loss."""
 
     x: Matrix
     y: Ints
@@ -56,7 +56,7 @@ class Shard:
 
 @dataclass
 class Moments:
-    """Adam's state, for a holder that keeps it from one call to the next."""
+    """Adam's state, for a site that keeps it from one call to the next."""
 
     first: Vector
     second: Vector

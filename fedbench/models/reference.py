@@ -127,7 +127,7 @@ class ModuleLearner:
             for tensor, values in zip(_state(self.module), self._split(weights), strict=True):
                 tensor.copy_(values)
             for name, buffer in self.module.named_buffers():
-                if name.endswith("num_batches_tracked"):  # or one holder's count would reach the next
+                if name.endswith("num_batches_tracked"):  # or one site's count would reach the next
                     buffer.zero_()
 
     def _split(self, vector: Vector) -> list[Tensor]:
@@ -153,7 +153,7 @@ class ModuleLearner:
             yield
 
 
-class Dense(nn.Module):
+class DenseLayer(nn.Module):
     """A layer whose kernel is inputs by outputs, as in a `Network`'s flat vector."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
@@ -182,12 +182,12 @@ class TorchLearner(ModuleLearner):
         return lambda batch: functional.mse_loss(self.module(x[batch]), x[batch])
 
     def penalty(self) -> Tensor | float:
-        *hidden, _ = (layer.kernel for layer in self.module.children() if isinstance(layer, Dense))
+        *hidden, _ = (layer.kernel for layer in self.module.children() if isinstance(layer, DenseLayer))
         return sum(l2 * kernel.square().sum() for l2, kernel in zip(self.network.l2, hidden, strict=True) if l2)
 
 
 def _module(network: Network) -> nn.Module:
-    *hidden, last = (Dense(inputs, outputs) for inputs, outputs in pairwise(network.sizes))
+    *hidden, last = (DenseLayer(inputs, outputs) for inputs, outputs in pairwise(network.sizes))
     layers: list[nn.Module] = []
     for dense, rate in zip(hidden, network.dropout, strict=True):
         layers += [dense, nn.ReLU(), nn.Dropout(rate)]

@@ -1,14 +1,12 @@
-"""A trained predictor as one `.npz` file of plain arrays. Nothing is pickled."""
+"""A trained predictor as plain named arrays, for a message or a file. Nothing is pickled."""
 
-import zipfile
-import zlib
+from collections.abc import Mapping
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fedbench.core.errors import InputError
+from fedbench.core.arrays import Array
 from fedbench.models.base import Predictor
 from fedbench.models.custom import Custom
 from fedbench.models.dense import Dense, Reconstruction
@@ -24,21 +22,12 @@ TYPES: dict[str, Any] = {
 }
 
 
-def save_predictor(predictor: Predictor, path: Path) -> None:
+def to_arrays(predictor: Predictor) -> dict[str, Array]:
     name = next(name for name, cls in TYPES.items() if type(predictor) is cls)
-    arrays = {"type": name} | {f.name: getattr(predictor, f.name) for f in fields(TYPES[name])}
-    # np.savez_compressed takes several times as long on a forest.
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for key, array in arrays.items():
-            with archive.open(f"{key}.npy", "w", force_zip64=True) as file:
-                np.lib.format.write_array(file, np.asarray(array), allow_pickle=False)
+    values = {"type": name} | {field.name: getattr(predictor, field.name) for field in fields(TYPES[name])}
+    return {key: np.asarray(value) for key, value in values.items()}
 
 
-def load_predictor(path: Path) -> Predictor:
-    try:
-        with np.load(path) as archive:
-            arrays = dict(archive)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
-        raise InputError(f"'{path}' is missing or damaged. Run the study again to write it anew.") from None
-    predictor: Predictor = TYPES[str(arrays.pop("type"))](**arrays)
+def from_arrays(arrays: Mapping[str, Array]) -> Predictor:
+    predictor: Predictor = TYPES[str(arrays["type"])](**{key: array for key, array in arrays.items() if key != "type"})
     return predictor

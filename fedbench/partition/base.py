@@ -32,6 +32,8 @@ class Partition:
 class Partitioner:
     """Deals training rows to clients. A subclass needs only `assign`."""
 
+    real_sites = False  # whether the data itself names the clients
+
     def assign(self, x: Matrix, y: Ints, rng: np.random.Generator) -> Ints:
         """A client number, from 0, for each training row."""
         raise NotImplementedError

@@ -12,6 +12,8 @@ from fedbench.partition.base import Partition, Partitioner
 class Natural(Partitioner):
     """Every row, of any part, stays with the site that it came from."""
 
+    real_sites = True
+
     def partition(self, data: Prepared, seed: int) -> Partition:
         site = data.meta["site"].cat.remove_unused_categories()
         if len(site.cat.categories) < 2:

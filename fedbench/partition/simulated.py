@@ -1,4 +1,4 @@
-"""Invented clients, alike or skewed."""
+"""Simulated clients, IID or skewed."""
 
 from dataclasses import dataclass
 
@@ -38,7 +38,7 @@ class Dirichlet(Partitioner):
 
 @dataclass
 class Quantity(Partitioner):
-    """Quantity skew: the clients' sizes are drawn from Dirichlet(α), and their class mixes are alike."""
+    """Quantity skew: the clients' sizes are drawn from Dirichlet(α), and their class mixes are equal."""
 
     clients: Count = 10
     alpha: Positive = 0.5

@@ -14,7 +14,7 @@ from fedbench.evaluation.decision import Decision
 from fedbench.report.measures import by_seed, in_unit, mean_and_sd
 from fedbench.report.papers import Paper, Published
 from fedbench.report.parts import Number
-from fedbench.report.results import Results
+from fedbench.results.results import Results
 
 TRAINED = ("central", "federated", "local")  # every way but the trivial one
 

@@ -10,7 +10,7 @@ from fedbench.core.arrays import Floats
 from fedbench.evaluation.metrics import NAN
 from fedbench.evaluation.names import LABELS
 from fedbench.report.parts import Number
-from fedbench.report.results import Results
+from fedbench.results.results import Results
 
 Key = tuple[str, str, str]  # variant, scope, metric
 OWN = "own"  # the scope of a mean over clients, each on its own rows

@@ -12,7 +12,7 @@ from fedbench.report.drawing import UNDATED, house_style, mark_synthetic, render
 from fedbench.report.formats import FORMATS
 from fedbench.report.layout import PAGE
 from fedbench.report.parts import Chart, Part, Table, plain
-from fedbench.report.results import Results
+from fedbench.results.results import Results
 
 
 def write_page(results: Results) -> None:

@@ -1,6 +1,6 @@
 """The report of a results folder."""
 
-from fedbench.report.results import Results
+from fedbench.results.results import Results
 
 
 def write_report(results: Results) -> None:

@@ -1,1 +1,1 @@
-"""Studies: their format, their expansion into runs, and the runs' execution and outputs."""
+"""Running a study: its expansion into runs, the cache, workers, scoring, tuning, tracking and DVC's stages."""

@@ -12,9 +12,10 @@ from fedbench.evaluation.decision import in_scope
 from fedbench.evaluation.membership import confidence, membership
 from fedbench.evaluation.metrics import ratio
 from fedbench.evaluation.skew import feature_jsd, label_jsd
+from fedbench.results.run_folder import Scored
 from fedbench.runs.expand import Run
-from fedbench.runs.layers import Header
-from fedbench.runs.scoring import Scored, whose
+from fedbench.runs.scoring import whose
+from fedbench.study.layers import Header
 
 MEMBERS = 20_000  # the most training rows that the membership audit scores
 

@@ -6,7 +6,7 @@ from fedbench.evaluation.attribution import Attribution
 from fedbench.federation.shards import shard_of
 from fedbench.models.kinds import MODELS
 from fedbench.partition import Partition
-from fedbench.runs.settings import Settings
+from fedbench.study.settings import Settings
 
 
 def check_against_data(settings: Settings, data: Prepared) -> None:

@@ -11,20 +11,22 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from fedbench.core.files import check_ours, scratch_folder, staged
+from fedbench.core.files import scratch_folder
 from fedbench.core.plugins import providing
 from fedbench.federation.plan import Training
-from fedbench.report.results import Results
 from fedbench.report.write import write_report
+from fedbench.results.folder import check_ours, staged
+from fedbench.results.results import Results
+from fedbench.results.run_folder import Identity
+from fedbench.results.writer import Writer
 from fedbench.runs.analyses import analyse
-from fedbench.runs.cache import Cache
+from fedbench.runs.cache import Cache, training_key, versions
 from fedbench.runs.expand import Expander, Run
-from fedbench.runs.outputs import Outputs
 from fedbench.runs.scoring import score
-from fedbench.runs.study import Study, load_study
 from fedbench.runs.tracking.publish import publish
 from fedbench.runs.trainer import Trainer
 from fedbench.runs.workers import Failure, open_workers
+from fedbench.study.study import Study, load_study
 
 Progress = Callable[[str, int, int], None]  # what is counted, how many are finished, and how many there are
 
@@ -75,7 +77,7 @@ def run_study(study: Study, options: Options) -> Results:
         runs = expander.expand(study)
         folder = options.folder(study.name, runs[0])
         with staged(folder) as staging:
-            record(runs, trainer, Outputs(staging, study), options.progress)
+            record(runs, trainer, Writer(staging, study), options.progress)
     return conclude(folder, trainer, options)
 
 
@@ -93,19 +95,21 @@ def engine(study: Study, options: Options) -> Iterator[tuple[Expander, Trainer]]
         yield Expander(options.data, scratch), Trainer(workers, options.fresh)
 
 
-def record(runs: list[Run], trainer: Trainer, outputs: Outputs, progress: Progress) -> None:
+def record(runs: list[Run], trainer: Trainer, writer: Writer, progress: Progress) -> None:
     progress("Runs", 0, len(runs))
     for done, (run, outcome) in enumerate(trainer.outcomes(runs), start=1):
         if isinstance(outcome, Training):
-            data, header = run.shared.open(), outputs.study.header
+            data, header = run.shared.open(), writer.study.header
             scored = score(run, data, outcome, header.target_accuracy)
             analyse(run, data, scored, header)
-            outputs.add(run, data, outcome, scored)
+            identity = Identity(run.variant, run.seed, run.held_out, run.settings, training_key(run), versions())
+            writer.add(identity, data, run.partition, scored)
         elif isinstance(outcome, Failure):
-            outputs.failures[run.variant, run.seed] = outcome.reason
+            writer.failures[run.variant, run.seed] = outcome.reason
         progress("Runs", done, len(runs))
-    outputs.finish(runs)
-    try_to_report(Results(outputs.folder))
+    first = {run.variant: run for run in reversed(runs)}
+    writer.finish({name: first[name].shared.open() for name in writer.study.variants if name in first})
+    try_to_report(Results(writer.folder))
 
 
 def try_to_report(results: Results) -> None:

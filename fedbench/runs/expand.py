@@ -17,8 +17,8 @@ from fedbench.data.settings import Data
 from fedbench.data.sources import Origin, Source
 from fedbench.partition import PARTITIONERS, Partition
 from fedbench.runs.checks import check_against_data, check_attribution, check_privacy
-from fedbench.runs.settings import Settings
-from fedbench.runs.study import Study
+from fedbench.study.settings import Settings
+from fedbench.study.study import Study
 
 
 @dataclass(frozen=True)

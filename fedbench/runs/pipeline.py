@@ -8,19 +8,19 @@ from typing import Any, Literal
 from fedbench.core.errors import InputError
 from fedbench.core.files import project_root
 from fedbench.core.settings import Section, checked
-from fedbench.data.synthetic import STAND_INS, write_stand_in
-from fedbench.report.results import Results
+from fedbench.data.synthetic import GENERATORS, write_synthetic
+from fedbench.results.results import Results
 from fedbench.runs.execute import Options, run_study
-from fedbench.runs.settings import merge
-from fedbench.runs.study import Study
-from fedbench.runs.study_file import parse_yaml, read_overrides
 from fedbench.runs.tracking.publish import publish
 from fedbench.runs.tuning.tune import tune
+from fedbench.study.files import parse_yaml, read_overrides
+from fedbench.study.keys import merge
+from fedbench.study.study import Study
 
 OUT = Path("pipeline")
 
 
-class Params(Section):
+class ParamsFile(Section):
     data: Path
     scale: Literal["quick", "paper"]
     studies: dict[str, dict[str, Any] | None]
@@ -32,12 +32,12 @@ class Params(Section):
         return merge(read_overrides(quick if self.scale == "quick" else {}), read_overrides(own))
 
 
-def data(params: Params) -> None:
-    for name in STAND_INS:
-        write_stand_in(name, Path("data/synthetic"))
+def data(params: ParamsFile) -> None:
+    for name in GENERATORS:
+        write_synthetic(name, Path("data/synthetic"))
 
 
-def study(params: Params, name: str) -> None:
+def study(params: ParamsFile, name: str) -> None:
     overrides = params.overrides(name)
     source, only = overrides.pop("study", name), overrides.pop("only", ())
     # An experiment's temporary workspace lacks data that DVC does not track.
@@ -54,7 +54,7 @@ def study(params: Params, name: str) -> None:
     means.rename("macro_f1").to_csv(OUT / f"{name}.csv", lineterminator="\n")
 
 
-def publish_all(params: Params) -> None:
+def publish_all(params: ParamsFile) -> None:
     for name in params.studies:
         print(f"{name}: {publish(Results(OUT / name))} new MLflow runs.")
 
@@ -62,7 +62,7 @@ def publish_all(params: Params) -> None:
 def main(stage: str, *arguments: str) -> None:
     stages: dict[str, Any] = {"data": data, "study": study, "publish": publish_all}
     try:
-        params = checked(Params, parse_yaml(Path("params.yaml").read_bytes(), "params.yaml"), "")
+        params = checked(ParamsFile, parse_yaml(Path("params.yaml").read_bytes(), "params.yaml"), "")
         stages[stage](params, *arguments)
     except InputError as error:
         print(f"Error, with the settings in params.yaml: {error}", file=sys.stderr)

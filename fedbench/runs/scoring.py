@@ -1,7 +1,5 @@
 """A training's decision and its results on test rows. These are recomputed on every run, never cached."""
 
-from dataclasses import dataclass, field
-
 import pandas as pd
 
 from fedbench.core.arrays import Array
@@ -11,22 +9,11 @@ from fedbench.evaluation.decision import Decider, fit_decider
 from fedbench.evaluation.metrics import NAN, Metrics, Scoped, Scores, measure, measure_classes
 from fedbench.federation.plan import Training
 from fedbench.models.kinds import MODELS
-from fedbench.runs.detector import Detector
+from fedbench.results.detector import Detector
+from fedbench.results.run_folder import Scored
 from fedbench.runs.expand import Run
 
 NEED_PROBABILITIES = ("log_loss", "brier", "ece")
-
-
-@dataclass(frozen=True)
-class Scored:
-    detector: Detector
-    scores: Scores  # of each test row, by its own client's model
-    metrics: Scoped
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # further files of the run's folder
-
-    def add(self, metrics: Scoped) -> None:
-        for scope, values in metrics.items():
-            self.metrics.setdefault(scope, {}).update(values)
 
 
 def whose(run: Run, data: Prepared) -> pd.DataFrame:
@@ -72,7 +59,9 @@ def score(run: Run, data: Prepared, training: Training, target_accuracy: float) 
     x, y, models = data.x[data.test], data.y[data.test], range(len(training.predictors))
     scores = detector.score(x, who)
     everywhere = [scores] if len(models) == 1 else (detector.score_with(k, x, who) for k in models)
-    scored = Scored(detector, scores, _mean([_overall(data, each) for each in everywhere]))
+    scored = Scored(
+        detector, scores, _mean([_overall(data, each) for each in everywhere]), training.history, training.timings
+    )
     for name, rows in zip(run.partition.names, run.partition.members(data.test), strict=True):
         own = rows - data.test.start
         scored.add({f"client:{name}": measure(y[own], scores.take(own), data.classes)})

@@ -41,10 +41,10 @@ class Trainer:
 
     def outcomes(self, runs: Iterable[Run]) -> Iterator[tuple[Run, Outcome]]:
         """Each run with its outcome, as they finish."""
-        alike: dict[str, list[Run]] = {}
+        by_key: dict[str, list[Run]] = {}
         for run in runs:
-            alike.setdefault(training_key(run), []).append(run)
-        waiting, pending = deque(alike.values()), dict[Future[Outcome], list[Run]]()
+            by_key.setdefault(training_key(run), []).append(run)
+        waiting, pending = deque(by_key.values()), dict[Future[Outcome], list[Run]]()
         while waiting or pending:
             while waiting and len(pending) < self.workers.backlog:
                 pending[self.start(waiting[0][0])] = waiting[0]

@@ -1,5 +1,5 @@
 name: leaderboard
-title: Every method, from alike clients to strong skew
+title: Every method, from IID clients to strong skew
 # Settings that differ from a method's defaults were chosen on seed 0's validation rows, among the candidates
 # in benchmarks/leaderboard. All seeds share that split, or those rows would be another seed's test rows.
 data: {protocol: strict, split_seed: 0}

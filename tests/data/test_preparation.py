@@ -24,10 +24,10 @@ def test_the_split_is_70_10_20_in_every_class():
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 30)), min_size=1, max_size=200), st.integers(0, 99))
-def test_twins_never_straddle_the_split(rows, seed):
-    strata, twin = np.array(rows).T
-    part = stratified_split(strata, twin, np.random.default_rng(seed))
-    assert pd.Series(part).groupby(twin).nunique().max() == 1
+def test_duplicates_never_straddle_the_split(rows, seed):
+    strata, duplicate_group = np.array(rows).T
+    part = stratified_split(strata, duplicate_group, np.random.default_rng(seed))
+    assert pd.Series(part).groupby(duplicate_group).nunique().max() == 1
 
 
 def test_strict_collapses_duplicates_and_ties_conflicting_labels():
@@ -126,7 +126,7 @@ def test_mistakes_name_their_cause(settings, message):
         dataset(flows(), **settings)
 
 
-def test_the_stand_in_has_the_real_header(real_data, tmp_path):
+def test_the_synthetic_data_has_the_real_header(real_data, tmp_path):
     load_dataset(None, Data(), tmp_path)
     name = "ton_iot_network/train_test_network.csv"
     assert list(pd.read_csv(tmp_path / name, nrows=0)) == list(pd.read_csv(real_data / name, nrows=0))

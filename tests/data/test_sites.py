@@ -10,7 +10,7 @@ from fedbench.data.layouts import LAYOUTS
 from fedbench.data.load import load_dataset, open_data
 from fedbench.data.prepare import prepare
 from fedbench.data.settings import Data
-from fedbench.data.synthetic import write_stand_in
+from fedbench.data.synthetic import write_synthetic
 from fedbench.data.traces import describe, windows
 from tests.tables import flows, predictions, run
 
@@ -105,8 +105,8 @@ def test_a_study_of_sites_from_files_to_predictions(root):
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
-def test_every_stand_in_is_recognised_by_the_real_reader(name, tmp_path):
-    dataset = load_dataset(write_stand_in(name, tmp_path), Data(), tmp_path)
+def test_every_synthetic_data_set_is_recognised_by_the_real_reader(name, tmp_path):
+    dataset = load_dataset(write_synthetic(name, tmp_path), Data(), tmp_path)
     assert (dataset.card.layout, dataset.card.synthetic, dataset.classes.normal) == (name, True, 1)
     assert not any("shifted" in note for note in dataset.card.notes)
 
@@ -124,8 +124,8 @@ def test_real_quirks(real_data, tmp_path):
 
 
 def test_the_data_command(cli):
-    write_stand_in("cicids2017", Path("root"))
+    write_synthetic("cicids2017", Path("root"))
     out = cli("data", "--data", "root").out
-    assert "cicids2017: synthetic stand-in" in out
+    assert "cicids2017: synthetic data" in out
     assert "edge_iiotset: not found" in out
     assert out.count("checked on the layout only") == 2

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, precision_recall_curve, roc_curve
 
 from fedbench import Study
-from fedbench.data.labels import BINARY, Classes
+from fedbench.core.classes import BINARY, Classes
 from fedbench.evaluation.calibration import fit_calibrator
 from fedbench.evaluation.decision import Decider, Decision, fit_decider
 from fedbench.evaluation.metrics import measure

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from fedbench.data.labels import BINARY, Classes
+from fedbench.core.classes import BINARY, Classes
 from fedbench.evaluation.metrics import Scores, measure, measure_classes
 from tests.oracles import sklearn_metrics
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from fedbench import Results, Study, load_model
-from fedbench.core.files import FORMAT
 from fedbench.report.write import write_report
+from fedbench.results.format import FORMAT
 from fedbench.runs.tracking.entries import variant_entries
 from tests.tables import predictions
 

@@ -5,7 +5,7 @@ from scipy.special import softmax
 from sklearn.ensemble import RandomForestClassifier
 
 from fedbench.models.kinds import LightGbm, Majority, Mlp, RandomForest
-from fedbench.models.storage import load_predictor, save_predictor
+from fedbench.results.predictors import load_predictor, save_predictor
 from tests.tables import prepared, shard
 
 

@@ -11,12 +11,12 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve
 
 from fedbench import Results, Study, run
-from fedbench.models.storage import load_predictor
 from fedbench.report.blocks.routing import divergences, pareto
 from fedbench.report.blocks.scores import RECALLS, Scored, precisions, reliability_bins
 from fedbench.report.context import Report
 from fedbench.report.papers import Paper
 from fedbench.report.write import write_report
+from fedbench.results.predictors import load_predictor
 from tests.tables import predictions
 
 pytestmark = pytest.mark.report

@@ -132,11 +132,11 @@ def test_a_site_scores_its_own_export_though_it_lacks_a_column(workspace):
 
 def test_variants_share_a_split_when_only_one_uses_the_sites(workspace):
     frame = flows().round(0).assign(site=np.resize(["a", "b", "c"], 700))
-    variants = {"real": {"partition": {"kind": "column", "column": "site"}}, "invented": {}}
+    variants = {"real": {"partition": {"kind": "column", "column": "site"}}, "simulated": {}}
     for name in variants:
         run({"variants": variants}, {"partition.clients": None}, data=frame, only=[name], out=name)
-    real, invented = (pd.read_parquet(f"{name}/runs/{name}/0/split.parquet")[["row", "part"]] for name in variants)
-    assert real.equals(invented)
+    real, simulated = (pd.read_parquet(f"{name}/runs/{name}/0/split.parquet")[["row", "part"]] for name in variants)
+    assert real.equals(simulated)
 
 
 def test_files_that_are_no_sites_share_one_timeline(workspace):

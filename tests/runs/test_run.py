@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 from fedbench.data.reading import read_table
-from fedbench.runs.detector import Detector
+from fedbench.results.detector import Detector
 from tests.oracles import sklearn_metrics
 from tests.tables import flows, predictions, run
 
@@ -116,7 +116,7 @@ def test_a_damaged_cache_entry_is_recomputed(workspace):
     assert again.metrics.equals(expected)
 
 
-def test_with_no_data_it_runs_on_the_stand_in(cli):
+def test_with_no_data_it_runs_on_synthetic_data(cli):
     done = cli("run", "rounds=1", "seeds=[0]", "--only", "majority,fedavg_iid", "--jobs", "1", "--no-track")
     assert done.status == 0
     assert "Synthetic data" in done.out

@@ -2,6 +2,6 @@
 
 from fedbench.data.reading.cells import as_numbers, as_text, fold
 from fedbench.data.reading.files import table_files
-from fedbench.data.reading.table import Table, read_table
+from fedbench.data.reading.table import InputTable, read_table
 
-__all__ = ["Table", "as_numbers", "as_text", "fold", "read_table", "table_files"]
+__all__ = ["InputTable", "as_numbers", "as_text", "fold", "read_table", "table_files"]

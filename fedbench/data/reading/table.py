@@ -23,7 +23,7 @@ from fedbench.data.reading.sheet import Batch, Reading
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     """Rows indexed by their number in the source. A column is float64 or a Categorical of str."""
 
     frame: pd.DataFrame
@@ -42,7 +42,7 @@ def read_table(
     raw: bool = False,
     rows: Ints | None = None,
     columns: Sequence[str] | None = None,
-) -> Table:
+) -> InputTable:
     """Read a file, a folder of files or a DataFrame.
 
     `rows` (sorted) and `columns` keep only those, batch by batch. `raw` keeps every cell as it is spelled.
@@ -151,7 +151,7 @@ class _Joiner:
         self.seen += len(batch)
         self.kept += len(batch) if chosen is None else len(chosen)
 
-    def finish(self, digest: str) -> Table:
+    def finish(self, digest: str) -> InputTable:
         files, file_keys, sizes = zip(*self.files, strict=True)
         file_columns = tuple(tuple(self.columns[key].name for key in own) for own in file_keys)
         data = {}
@@ -161,4 +161,4 @@ class _Joiner:
                 data[column.name] = column.finish_raw(self.kept) if self.raw else column.finish(self.kept, self.notes)
         index = pd.RangeIndex(self.kept) if self.rows is None else pd.Index(self.rows[: self.kept])
         file = np.repeat(np.arange(len(files), dtype=np.int64), sizes)
-        return Table(pd.DataFrame(data, index, copy=False), files, file, file_columns, digest, tuple(self.notes))
+        return InputTable(pd.DataFrame(data, index, copy=False), files, file, file_columns, digest, tuple(self.notes))

@@ -1,4 +1,4 @@
-"""Stand-ins for the known data sets, written in their layouts and read by the real reader.
+"""Synthetic data for the known data sets, written in their layouts and read by the real reader.
 
 They show that the software runs. Their classes are arbitrary overlapping clouds, so their
 scores say nothing about the real data.
@@ -16,7 +16,7 @@ from fedbench.data.synthetic import others, ton_iot
 MARKER = ".synthetic"
 Files = dict[str, pd.DataFrame]
 
-STAND_INS: dict[str, Callable[[np.random.Generator], Files]] = {
+GENERATORS: dict[str, Callable[[np.random.Generator], Files]] = {
     "ton_iot_network": ton_iot.network,
     "ton_iot_telemetry": ton_iot.telemetry,
     "ton_iot_linux": ton_iot.linux,
@@ -27,15 +27,16 @@ STAND_INS: dict[str, Callable[[np.random.Generator], Files]] = {
 }
 
 
-def write_stand_in(data_set: str, root: Path) -> Path:
+def write_synthetic(data_set: str, root: Path) -> Path:
     folder = root / data_set
-    if not is_stand_in(folder):
+    if not is_synthetic(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        for name, frame in STAND_INS[data_set](generator(0, f"stand-in {data_set}")).items():
+        rng = generator(0, f"stand-in {data_set}")  # this text seeds the rows, so rewording it would change them
+        for name, frame in GENERATORS[data_set](rng).items():
             frame.to_csv(folder / name, index=False, lineterminator="\n")
         (folder / MARKER).write_text("These rows are generated. fedbench marks every result from them.\n")
     return folder
 
 
-def is_stand_in(path: Path) -> bool:
+def is_synthetic(path: Path) -> bool:
     return ((path if path.is_dir() else path.parent) / MARKER).exists()

@@ -1,4 +1,4 @@
-"""Stand-ins in the layouts of Edge-IIoTset, the patient alerts and CIC-IDS-2017."""
+"""Synthetic data in the layouts of Edge-IIoTset, the patient alerts and CIC-IDS-2017."""
 
 from typing import Any
 

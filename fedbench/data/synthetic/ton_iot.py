@@ -1,4 +1,4 @@
-"""Stand-ins in the layouts of ToN_IoT."""
+"""Synthetic data in the layouts of ToN_IoT."""
 
 from collections.abc import Callable
 from typing import Any

@@ -15,6 +15,6 @@ class BoostedTrees(Boosting, Fitted):
     """Newton boosting on histograms (Chen and Guestrin, 2016), level by level."""
 
     def fit(self, shard: Shard, random_state: int) -> Trees:
-        """A federation of one. Class weights are ignored: a holder's own would tie the trees to the partition."""
+        """A federation of one. Class weights are ignored: a site's own would tie the trees to the partition."""
         link = Clients([Client(shard.x, shard.y, shard.classes)])
         return Trees.join([tree for trees in boost(self, shard.x.shape[1], shard.classes, link) for tree in trees])

@@ -1,4 +1,4 @@
-"""A holder's whole local training in one compiled call.
+"""A site's whole local training in one compiled call.
 
 The networks are so small that a framework spends most of a step on overhead. From the bottom up:
 `tile` and `product` multiply matrices, `layout` and `views` place the buffers, `passes`, `losses` and

@@ -16,7 +16,7 @@ from fedbench.models.network import Network
 BLOCK = 128  # rows that pass through the network together; a larger batch sums several blocks
 LEVELS = 256  # a unit's dropout is decided by one random byte
 
-Layer = Any  # one record of type LAYER
+LayerRecord = Any  # one record of type LAYER
 LAYER = np.dtype(
     [
         ("inputs", np.int64),

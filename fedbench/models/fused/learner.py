@@ -5,8 +5,8 @@ from numpy.typing import DTypeLike
 
 from fedbench.core.arrays import Array, Matrix, Vector
 from fedbench.models.fused.layout import BLOCK, aligned, allocate, padded_places
-from fedbench.models.fused.loop import Plan, fill_outputs, run_epochs
-from fedbench.models.fused.losses import Rows
+from fedbench.models.fused.loop import Epochs, fill_outputs, run_epochs
+from fedbench.models.fused.losses import LabelledRows
 from fedbench.models.fused.optimizers import Optimizer
 from fedbench.models.fused.private import PrivatePlan, run_private_steps
 from fedbench.models.learner import Moments, Noise, Shard, Train, Trained
@@ -21,7 +21,7 @@ class FusedLearner:
         self.settings = train
         self._net = allocate(network)
         self._places = padded_places(self._net.layers)
-        self._plan = Plan(train.epochs, min(train.batch_size, 2**62), network.loss == "squared_error")
+        self._plan = Epochs(train.epochs, min(train.batch_size, 2**62), network.loss == "squared_error")
         vectors = (aligned(len(self._net.weights)) for _ in range(5))
         self._optimizer = Optimizer(train.optimizer == "adam", float(train.lr), float(train.mu), *vectors)
         self._pad(_decay(network), self._optimizer.decay)
@@ -59,7 +59,7 @@ class FusedLearner:
         fill_outputs(self._net, self._inputs(x), np.arange(BLOCK), out)
         return out
 
-    def _run(self, data: Rows, noise: Noise | None, key: np.uint64, past_steps: int) -> tuple[float, int]:
+    def _run(self, data: LabelledRows, noise: Noise | None, key: np.uint64, past_steps: int) -> tuple[float, int]:
         order = np.empty(len(data.x), np.int64)
         if noise is None:
             return run_epochs(self._net, self._optimizer, self._plan, data, order, key, past_steps)
@@ -77,15 +77,15 @@ class FusedLearner:
     def _inputs(self, x: Matrix) -> Matrix:
         return _checked("x", x, np.float32, (len(x), self.network.sizes[0]))
 
-    def _rows(self, shard: Shard) -> Rows:
+    def _rows(self, shard: Shard) -> LabelledRows:
         x, classes = self._inputs(shard.x), self.network.sizes[-1]
         if self._plan.autoencoder:
-            return Rows(x, _NO_LABELS, _NO_TERMS, _NO_TERMS)
+            return LabelledRows(x, _NO_LABELS, _NO_TERMS, _NO_TERMS)
         y = _checked("y", shard.y, np.int64, (len(x),))
         if len(y) and y.view(np.uint64).max() >= classes:  # unsigned, a negative label is huge
             raise ValueError(f"Expected labels from 0 to {classes - 1}, found {y.min()} to {y.max()}.")
         class_weights = _checked("class weights", shard.class_weights, np.float32, (classes,))
-        return Rows(x, y, class_weights, _checked("offsets", shard.offsets, np.float32, (classes,)))
+        return LabelledRows(x, y, class_weights, _checked("offsets", shard.offsets, np.float32, (classes,)))
 
 
 def _checked(name: str, array: Array, dtype: DTypeLike, shape: tuple[int, ...]) -> Array:

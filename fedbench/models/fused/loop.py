@@ -1,4 +1,4 @@
-"""The two compiled calls: all of a holder's epochs, and the outputs for any number of rows."""
+"""The two compiled calls: all of a site's epochs, and the outputs for any number of rows."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from fedbench.models.fused.compiler import entry, flush_denormals, kernel, resto
 from fedbench.models.fused.draws import derive, shuffle
 from fedbench.models.fused.layout import BLOCK, Buffers
 from fedbench.models.fused.losses import (
-    Rows,
+    LabelledRows,
     cross_entropy,
     cross_entropy_errors,
     squared_error,
@@ -20,14 +20,14 @@ from fedbench.models.fused.passes import add_gradients, backward, forward, gathe
 from fedbench.models.fused.views import span
 
 
-class Plan(NamedTuple):
+class Epochs(NamedTuple):
     epochs: int
     batch_size: int
     autoencoder: bool
 
 
 @kernel
-def _batch_gradient(net: Buffers, plan: Plan, data: Rows, batch: Ints, key: np.uint64, scored: bool) -> float:
+def _batch_gradient(net: Buffers, plan: Epochs, data: LabelledRows, batch: Ints, key: np.uint64, scored: bool) -> float:
     """Set the gradient to that of the batch's mean loss. If `scored`, return its summed loss."""
     for index in range(len(net.gradient)):
         net.gradient[index] = 0
@@ -51,7 +51,7 @@ def _batch_gradient(net: Buffers, plan: Plan, data: Rows, batch: Ints, key: np.u
 
 @entry
 def run_epochs(
-    net: Buffers, optimizer: Optimizer, plan: Plan, data: Rows, order: Ints, key: np.uint64, past_steps: int
+    net: Buffers, optimizer: Optimizer, plan: Epochs, data: LabelledRows, order: Ints, key: np.uint64, past_steps: int
 ) -> tuple[float, int]:
     """Train `net.weights` in place. Return the last epoch's mean loss and the number of steps."""
     mode = flush_denormals()

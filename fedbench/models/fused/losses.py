@@ -17,7 +17,7 @@ _FLOOR = np.float32(-88)  # its power of two is 2⁻¹²⁷, which has the bits 
 _TAYLOR = tuple(np.float32(1 / factorial) for factorial in (720, 120, 24, 6, 2, 1, 1))
 
 
-class Rows(NamedTuple):
+class LabelledRows(NamedTuple):
     """A `Shard` in the form that compiled code takes."""
 
     x: Matrix
@@ -68,7 +68,7 @@ def _exponentiate(net: Buffers, rows: int) -> None:
 
 
 @kernel
-def cross_entropy_errors(net: Buffers, data: Rows, chosen: Ints, share: np.float32) -> None:
+def cross_entropy_errors(net: Buffers, data: LabelledRows, chosen: Ints, share: np.float32) -> None:
     """Set each row's errors to share · class weight · (softmax − one-hot)."""
     last, rows = net.layers[-1], len(chosen)
     _load_scores(net, data.offsets, rows)
@@ -83,7 +83,7 @@ def cross_entropy_errors(net: Buffers, data: Rows, chosen: Ints, share: np.float
 
 
 @kernel
-def cross_entropy(net: Buffers, data: Rows, chosen: Ints) -> float:
+def cross_entropy(net: Buffers, data: LabelledRows, chosen: Ints) -> float:
     """The block's summed loss, from what `cross_entropy_errors` left in the buffers."""
     last, loss = net.layers[-1], 0.0
     for row in range(len(chosen)):

@@ -5,7 +5,7 @@ import numpy as np
 from fedbench.core.arrays import Array, Ints, Matrix, Vector
 from fedbench.models.fused.compiler import kernel
 from fedbench.models.fused.draws import derive, fill_random
-from fedbench.models.fused.layout import Buffers, Layer
+from fedbench.models.fused.layout import Buffers, LayerRecord
 from fedbench.models.fused.product import product
 from fedbench.models.fused.views import matrix, span
 
@@ -23,7 +23,7 @@ def gather(net: Buffers, x: Matrix, chosen: Ints) -> None:
 
 
 @kernel
-def _dense(net: Buffers, layer: Layer, rows: int) -> None:
+def _dense(net: Buffers, layer: LayerRecord, rows: int) -> None:
     product(
         matrix(net.activations, layer.input_start, rows, layer.inputs, layer.input_width),
         matrix(net.weights, layer.kernel_start, layer.inputs, layer.width, layer.width),

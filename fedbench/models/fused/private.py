@@ -10,7 +10,7 @@ from fedbench.models.fused.compiler import entry, flush_denormals, kernel, resto
 from fedbench.models.fused.draws import derive, poisson_sample
 from fedbench.models.fused.gaussian import gaussian
 from fedbench.models.fused.layout import BLOCK, Buffers
-from fedbench.models.fused.losses import Rows, cross_entropy_errors, squared_errors
+from fedbench.models.fused.losses import LabelledRows, cross_entropy_errors, squared_errors
 from fedbench.models.fused.optimizers import Optimizer, update
 from fedbench.models.fused.passes import add_gradients, backward, forward, gather, mirror_kernels
 from fedbench.models.fused.views import span
@@ -42,7 +42,9 @@ def _start_from_noise(net: Buffers, deviation: float, key: np.uint64) -> None:
 
 
 @kernel
-def _add_clipped(net: Buffers, plan: PrivatePlan, data: Rows, batch: Ints, share: float, key: np.uint64) -> None:
+def _add_clipped(
+    net: Buffers, plan: PrivatePlan, data: LabelledRows, batch: Ints, share: float, key: np.uint64
+) -> None:
     """Add `share` of each row's clipped gradient."""
     mirror_kernels(net)
     for start in range(0, len(batch), BLOCK):
@@ -61,7 +63,13 @@ def _add_clipped(net: Buffers, plan: PrivatePlan, data: Rows, batch: Ints, share
 
 @entry
 def run_private_steps(
-    net: Buffers, optimizer: Optimizer, plan: PrivatePlan, data: Rows, chosen: Ints, key: np.uint64, past_steps: int
+    net: Buffers,
+    optimizer: Optimizer,
+    plan: PrivatePlan,
+    data: LabelledRows,
+    chosen: Ints,
+    key: np.uint64,
+    past_steps: int,
 ) -> None:
     """Train `net.weights` in place. `chosen` has room for every row."""
     mode = flush_denormals()

@@ -10,7 +10,6 @@ from fedbench.core.arrays import Floats
 from fedbench.evaluation.attribution import is_linear, shift
 from fedbench.evaluation.metrics import NAN
 from fedbench.models.dense import Dense
-from fedbench.models.storage import load_predictor
 from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.blocks.scopes import theirs
 from fedbench.report.blocks.tables import Row, spread_note, tabulate
@@ -18,6 +17,7 @@ from fedbench.report.context import Report, scope_name
 from fedbench.report.drawing import VARIANT_COLOURS, legend, panels
 from fedbench.report.measures import mean_and_sd
 from fedbench.report.parts import Cell, Chart, Number, count, shorten
+from fedbench.results.predictors import load_predictor
 
 MOST_FEATURES, LONGEST_FEATURE = 12, 44
 HELD, ABSENT = VARIANT_COLOURS[:2]

@@ -10,9 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from fedbench.core.files import read_json
-from fedbench.report.results import Results
-from fedbench.runs.settings import leaves
+from fedbench.results.format import read_json
+from fedbench.results.results import Results
+from fedbench.study.keys import leaves
 
 MOST_CLIENTS = 50  # beyond this, metrics by client would swamp the UI; they stay in results.csv
 Point = tuple[str, float, int]  # metric, value, step

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fedbench.report.results import Results
+from fedbench.results.results import Results
 from fedbench.runs.cache import versions
 from fedbench.runs.tracking.entries import Entry, experiment_name, search_entry, variant_entries
 from fedbench.runs.tracking.store import Store, open_store

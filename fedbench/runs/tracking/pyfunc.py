@@ -8,7 +8,7 @@ from mlflow.pyfunc import PythonModel
 import fedbench
 
 
-class Detector(PythonModel):  # type: ignore[misc]
+class PyfuncDetector(PythonModel):  # type: ignore[misc]
     # `predict` is unannotated, since MLflow would make a schema that rejects real rows. This stops its warning.
     _skip_type_hint_validation = True
 
@@ -20,4 +20,4 @@ class Detector(PythonModel):  # type: ignore[misc]
         return self.model.predict(model_input, client=self.client)
 
 
-set_model(Detector())
+set_model(PyfuncDetector())

@@ -21,9 +21,9 @@ from fedbench.runs.execute import Progress
 from fedbench.runs.expand import Run
 from fedbench.runs.scoring import build_detector, whose
 from fedbench.runs.trainer import Trainer
-from fedbench.runs.tuning.settings import MAXIMISED
 from fedbench.runs.tuning.space import Space
 from fedbench.runs.workers import Failure, Outcome
+from fedbench.study.tune import MAXIMISED
 
 Direction = Literal["maximize", "minimize"]
 STORE = "optuna.db"

@@ -8,9 +8,9 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from fedbench.core.errors import InputError, blaming, suggest
 from fedbench.runs.expand import Expander, Run, fingerprint
-from fedbench.runs.settings import leaves
-from fedbench.runs.study import Study
-from fedbench.runs.tuning.settings import Dimension
+from fedbench.study.keys import leaves
+from fedbench.study.study import Study
+from fedbench.study.tune import Dimension
 
 Params = dict[str, Any]  # by dotted key
 

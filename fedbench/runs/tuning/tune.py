@@ -7,15 +7,16 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from fedbench.core.errors import InputError, blaming
-from fedbench.core.files import staged
 from fedbench.evaluation.decision import Decision
-from fedbench.report.results import Results
+from fedbench.results.folder import staged
+from fedbench.results.results import Results
+from fedbench.results.writer import Writer
 from fedbench.runs.execute import Options, conclude, engine, record
-from fedbench.runs.outputs import Outputs
-from fedbench.runs.settings import Layer, Settings
-from fedbench.runs.study import Study
 from fedbench.runs.tuning.search import Search
 from fedbench.runs.tuning.space import Params, Space
+from fedbench.study.keys import Layer
+from fedbench.study.settings import Settings
+from fedbench.study.study import Study
 
 BASELINES = ("rf", "dnn")
 
@@ -42,8 +43,8 @@ def tune(study: Study, options: Options, trials: int | None = None) -> Results:
             _write_yaml(staging / "best.yaml", values | {"name": f"{study.name}-best"})
             final = Study.load(values)
             about = {"search": search.name, "variant": space.variant, "direction": search.direction, "best": best}
-            outputs = Outputs(staging, final, about | space.tune.model_dump(mode="json", exclude={"variant", "trials"}))
-            record(expander.expand(final), trainer, outputs, options.progress)
+            writer = Writer(staging, final, about | space.tune.model_dump(mode="json", exclude={"variant", "trials"}))
+            record(expander.expand(final), trainer, writer, options.progress)
     return conclude(folder, trainer, options)
 
 

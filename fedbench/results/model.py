@@ -10,14 +10,14 @@ import pandas as pd
 from fedbench.core.errors import InputError, blaming, suggest
 from fedbench.core.files import write_atomically
 from fedbench.data.dataset import SiteCard
-from fedbench.data.reading import Table, fold, read_table
+from fedbench.data.reading import InputTable, fold, read_table
 from fedbench.data.traces import describe, windows
 from fedbench.evaluation.thresholds import Alarms
-from fedbench.runs.detector import Detector
+from fedbench.results.detector import Detector
 
 
 @dataclass(frozen=True)
-class Model:
+class SavedModel:
     _detector: Detector
 
     def predict(self, rows: str | Path | pd.DataFrame, client: str | None = None) -> pd.DataFrame:
@@ -60,7 +60,7 @@ class Model:
             raise InputError(f"The model has no client '{name}'. {suggest(str(name), clients)}")
         return known[fold(str(name))]
 
-    def _site(self, client: str | None, table: Table) -> SiteCard:
+    def _site(self, client: str | None, table: InputTable) -> SiteCard:
         """The client's site, or else the one site whose columns the rows have."""
         present = {fold(name) for name in table.frame.columns}
         sites = [site for site in self._detector.sites if site.columns]
@@ -80,7 +80,7 @@ class Model:
             )
         return fitting[0]
 
-    def _traces(self, table: Table, site: SiteCard) -> pd.DataFrame:
+    def _traces(self, table: InputTable, site: SiteCard) -> pd.DataFrame:
         events = windows(table.file, site.window)
         if not len(events):
             raise InputError(f"A trace of {site.name} takes {site.window} rows of one file, and there are fewer.")
@@ -93,7 +93,7 @@ class Model:
         return joint.set_axis(table.frame.index[events[:, 0]])
 
 
-def load_model(run: str | Path) -> Model:
+def load_model(run: str | Path) -> SavedModel:
     """The model of a run's folder, such as `results/compare/flows/runs/rf/0`."""
     folder = Path(run) / "model" if (Path(run) / "model").is_dir() else Path(run)
     if not (folder / "model.json").is_file():
@@ -104,7 +104,7 @@ def load_model(run: str | Path) -> Model:
         )
         example = f"such as '{inside.parent.parent}'" if inside else "RESULTS/runs/VARIANT/SEED"
         raise InputError(f"'{run}' holds no model of its own. Give a run's folder, {example}.")
-    return Model(Detector.load(folder))
+    return SavedModel(Detector.load(folder))
 
 
 def predict_file(run: Path, file: Path, out: Path, client: str | None) -> int:

@@ -7,56 +7,54 @@ from typing import Any
 
 import pandas as pd
 
-from fedbench.core.files import FORMAT, MANIFEST, write_json
 from fedbench.data.prepare import Prepared
 from fedbench.evaluation.claims import Verdict
-from fedbench.federation.plan import Training
-from fedbench.runs.expand import Run
-from fedbench.runs.folds import Fold, Result, fold_name, join_folds
-from fedbench.runs.paper import against_paper
-from fedbench.runs.run_files import write_run
-from fedbench.runs.scoring import Scored
-from fedbench.runs.study import Study
+from fedbench.partition import Partition
+from fedbench.results.folds import Contribution, Fold, fold_name, join_folds
+from fedbench.results.format import FORMAT, MANIFEST, write_json
+from fedbench.results.run_folder import Identity, Scored, write_run
+from fedbench.study.paper import against_paper
+from fedbench.study.settings import Settings
+from fedbench.study.study import Study
 
 COLUMNS = {
     "results": ["scope", "metric", "value"],
     "rounds": ["round", "part", "scope", "metric", "value"],
     "timings": ["metric", "value"],
 }
-Key = tuple[str, int]  # variant, seed
+RunKey = tuple[str, int]  # variant, seed
 HEADLINE = ("accuracy", "macro_f1", "auc", "false_alarm_rate", "miss_rate", "ece")
 
 
-class Outputs:
+class Writer:
     """Takes runs in any order, and writes the tables in the study's."""
 
     def __init__(self, folder: Path, study: Study, tuning: dict[str, Any] | None = None) -> None:
         self.folder, self.study, self.tuning = folder, study, tuning
-        self.results: dict[Key, Result] = {}
-        self.folds: dict[Key, list[Fold]] = {}
-        self.failures: dict[Key, str] = {}
+        self.results: dict[RunKey, Contribution] = {}
+        self.folds: dict[RunKey, list[Fold]] = {}
+        self.failures: dict[RunKey, str] = {}
 
-    def add(self, run: Run, data: Prepared, training: Training, scored: Scored) -> None:
+    def add(self, run: Identity, data: Prepared, partition: Partition, scored: Scored) -> None:
         key = run.variant, run.seed
-        result = Result(scored.metrics, training.history, training.timings, scored.tables.pop("thresholds", None))
+        result = Contribution(scored.metrics, scored.history, scored.timings, scored.tables.pop("thresholds", None))
         if run.held_out is None:
-            write_run(self._folder(key), run, data, scored)
+            write_run(self._folder(key), run, data, partition, scored)
             self.results[key] = result
         else:
             name = fold_name(run.held_out, list(data.meta["site"].cat.categories))
-            write_run(self._folder(key) / name, run, data, scored)
+            write_run(self._folder(key) / name, run, data, partition, scored)
             self.folds.setdefault(key, []).append(Fold(run.held_out, result, data.y[data.test], scored.scores))
 
-    def _folder(self, key: Key) -> Path:
+    def _folder(self, key: RunKey) -> Path:
         return self.folder / "runs" / key[0] / str(key[1])
 
-    def finish(self, runs: list[Run]) -> None:
-        first = {run.variant: run for run in reversed(runs)}
-        data = {name: first[name].shared.open() for name in self.study.variants if name in first}
+    def finish(self, data: dict[str, Prepared]) -> None:
+        """`data` has the first seed's rows of each variant that ran, in the study's order."""
         for key, folds in self.folds.items():
             if key not in self.failures:
                 self.results[key] = join_folds(self._folder(key), folds, data[key[0]].classes)
-        order = list(dict.fromkeys((run.variant, run.seed) for run in runs))
+        order = [(variant, seed) for variant in data for seed in self.study.seeds]
         paper = against_paper(self.study, [each.card for each in data.values()])
         tables = _tables({key: self.results[key] for key in order if key in self.results})
         tables["claims"] = self._claims(tables["results"], bool(paper and paper["comparable"]))
@@ -67,9 +65,10 @@ class Outputs:
             "format": FORMAT,
             **self.study.header.model_dump(mode="json"),
             "paper": paper,
+            "notes": list(self.study.notes),
             "tuning": self.tuning,
             "commit": git_commit(),
-            "variants": {name: _describe(first[name], each) for name, each in data.items()},
+            "variants": {name: _describe(self.study.variants[name], each) for name, each in data.items()},
             "failures": [
                 {"variant": v, "seed": s, "reason": self.failures[v, s]} for v, s in order if (v, s) in self.failures
             ],
@@ -85,7 +84,7 @@ class Outputs:
         return pd.DataFrame(rows, columns=["claim", "published", *Verdict._fields])
 
 
-def _tables(results: dict[Key, Result]) -> dict[str, pd.DataFrame]:
+def _tables(results: dict[RunKey, Contribution]) -> dict[str, pd.DataFrame]:
     rows: dict[str, list[Any]] = {name: [] for name in COLUMNS}
     for key, result in results.items():
         rows["results"] += [
@@ -111,9 +110,10 @@ def git_commit() -> str | None:
     return done.stdout.strip()
 
 
-def _describe(run: Run, data: Prepared) -> dict[str, Any]:
+def _describe(settings: Settings, data: Prepared) -> dict[str, Any]:
     return {
-        "settings": run.settings.model_dump(mode="json"),
+        "settings": settings.model_dump(mode="json"),
+        "facts": settings.stored_facts(),
         "data": asdict(data.card),
         "classes": asdict(data.classes),
     }

@@ -5,8 +5,9 @@ from typing import Any
 
 from fedbench.data.dataset import Card, SiteCard
 from fedbench.data.layouts import LAYOUTS
-from fedbench.runs.settings import Settings, leaves
-from fedbench.runs.study import Study
+from fedbench.study.keys import leaves
+from fedbench.study.settings import Settings
+from fedbench.study.study import Study
 
 
 def against_paper(study: Study, cards: Iterable[Card]) -> dict[str, Any] | None:

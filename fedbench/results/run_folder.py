@@ -1,18 +1,47 @@
 """The folder of one variant and seed."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
-from fedbench.core.files import FORMAT, write_json
 from fedbench.data.prepare import Prepared
 from fedbench.data.split import PARTS
-from fedbench.runs.cache import training_key, versions
-from fedbench.runs.expand import Run
-from fedbench.runs.scoring import Scored
+from fedbench.evaluation.curves import Record
+from fedbench.evaluation.metrics import Scoped, Scores
+from fedbench.partition import Partition
+from fedbench.results.detector import Detector
+from fedbench.results.format import FORMAT, write_json
+from fedbench.study.settings import Settings
 
 
-def write_run(folder: Path, run: Run, data: Prepared, scored: Scored) -> None:
+@dataclass(frozen=True)
+class Identity:
+    """Which run a folder holds, and what trained it."""
+
+    variant: str
+    seed: int
+    held_out: str | None
+    settings: Settings
+    training_hash: str
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Scored:
+    detector: Detector
+    scores: Scores  # of each test row, by its own client's model
+    metrics: Scoped
+    history: list[Record]
+    timings: dict[str, float]
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # further files of the run's folder
+
+    def add(self, metrics: Scoped) -> None:
+        for scope, values in metrics.items():
+            self.metrics.setdefault(scope, {}).update(values)
+
+
+def write_run(folder: Path, run: Identity, data: Prepared, partition: Partition, scored: Scored) -> None:
     scored.detector.save(folder / "model")
     description = {
         "format": FORMAT,
@@ -24,15 +53,15 @@ def write_run(folder: Path, run: Run, data: Prepared, scored: Scored) -> None:
         "classes": data.classes.names,
         "data_hash": data.card.digest,
         "synthetic": data.card.synthetic,
-        "training_hash": training_key(run),
-        "versions": versions(),
+        "training_hash": run.training_hash,
+        "versions": run.versions,
     }
     write_json(folder / "run.json", description)
     split = pd.DataFrame(
         {
             "row": data.meta.index,
             "part": pd.Index(PARTS)[data.meta["part"]],
-            "client": pd.Index(run.partition.names)[run.partition.client],
+            "client": pd.Index(partition.names)[partition.client],
         }
     )
     predictions = split.iloc[data.test].drop(columns="part").reset_index(drop=True)

@@ -7,12 +7,10 @@ from typing import Any
 
 from fedbench.core.errors import blaming
 from fedbench.data.sources import Origin
-from fedbench.runs.layers import Header, Layers
-from fedbench.runs.settings import (
-    Settings,
-    merge,
-)
-from fedbench.runs.study_file import find_study, inherit, read_overrides, read_study, variants_of
+from fedbench.study.files import find_study, inherit, read_overrides, read_study, variants_of
+from fedbench.study.keys import merge
+from fedbench.study.layers import Header, Layers
+from fedbench.study.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,10 @@ class Study:
     @property
     def seeds(self) -> tuple[int, ...]:
         return self.header.seeds
+
+    @property
+    def notes(self) -> list[str]:
+        return []
 
     @classmethod
     def load(

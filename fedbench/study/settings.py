@@ -1,6 +1,5 @@
 """One variant's settings, and how layers of keys combine into them."""
 
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fedbench.core.errors import InputError, suggest
@@ -19,8 +18,7 @@ from fedbench.models.kinds import MODELS
 from fedbench.models.learner import Train
 from fedbench.partition import PARTITIONERS
 from fedbench.partition.natural import Natural
-
-Layer = dict[str, Any]
+from fedbench.study.keys import Layer, merge
 
 KINDS: dict[str, Registry[Any]] = {
     "partition": PARTITIONERS,
@@ -54,6 +52,21 @@ class Settings(Plan):
         """Without the training settings that this model and strategy never read."""
         return self.used() | self.model_dump(mode="json", exclude=set(Plan.model_fields))
 
+    def stored_facts(self) -> dict[str, Any]:
+        """What results keep, so that no reader need know the kinds."""
+        strategy, used = STRATEGIES.build(self.strategy), self.used()
+        rounds = self.model["trees"] if self.by_histogram else self.rounds if self.in_rounds else 0
+        return {
+            "federated": self.in_rounds or self.by_histogram,
+            "pooled": self.pooled,
+            "asynchronous": getattr(strategy, "waits_for", None) is not None,
+            "model_per_site": self.strategy["kind"] == "local",
+            "rounds": rounds,
+            "reads": sorted(used.keys() - {"model", "strategy"}),
+            "trivial": self.pooled and MODELS.find(self.model["kind"]).trivial,
+            "real_sites": PARTITIONERS.find(self.partition["kind"]).real_sites,
+        }
+
     def plugins(self) -> dict[str, bytes]:
         """The files that training loads. A partitioner's is not among them: its work is done before."""
         kinds = [section["kind"] for section in (self.model, self.strategy, self.compression)]
@@ -69,14 +82,6 @@ class Settings(Plan):
                 raise InputError(f"{kind} learns what is normal. Set data.train_on=normal and data.task=binary.")
             if not self.decision.is_fitted:
                 raise InputError(f"{kind} gives no probability. Set decision.false_alarm_budget, such as 0.01.")
-
-
-def merge(base: Mapping[str, Any], layer: Mapping[str, Any]) -> Layer:
-    merged = dict(base)
-    for key, value in layer.items():
-        nested = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        merged[key] = merge(merged[key], value) if nested else value
-    return merged
 
 
 def apply(base: Layer, layer: Layer) -> Layer:
@@ -113,17 +118,3 @@ def check_top_keys(values: Layer, also: tuple[str, ...] = ()) -> None:
         if key not in known:
             homes = [path for path in inner if path.endswith(f".{key}")]
             raise InputError(f"Unknown key '{key}'. {suggest(homes[0], homes) if homes else suggest(str(key), known)}")
-
-
-def nest(path: str, value: Any) -> Layer:
-    head, _, rest = path.partition(".")
-    return {head: nest(rest, value) if rest else value}
-
-
-def leaves(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each value with its dotted path."""
-    for key, value in values.items():
-        if isinstance(value, Mapping) and value:
-            yield from leaves(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value

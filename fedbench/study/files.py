@@ -11,7 +11,8 @@ from ruamel.yaml.error import YAMLError
 from fedbench.core.errors import InputError, suggest
 from fedbench.core.plugins import is_plugin
 from fedbench.data.sources import stem
-from fedbench.runs.settings import Layer, apply, merge, nest
+from fedbench.study.keys import Layer, merge, nest
+from fedbench.study.settings import apply
 
 BUILT_IN = Path(__file__).parent.parent / "studies"
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from fedbench.core.files import MANIFEST, read_json
+from fedbench.results import format_1
+from fedbench.results.format import MANIFEST, read_json
 
 
 @dataclass
@@ -21,6 +22,8 @@ class Results:
     def __post_init__(self) -> None:
         self.folder = Path(self.folder)
         self.manifest: dict[str, Any] = read_json(self.folder / MANIFEST)
+        if self.manifest["format"] == 1:
+            self.manifest = format_1.with_facts(self.manifest, lambda: self.metrics)
 
     @cached_property
     def metrics(self) -> pd.DataFrame:

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from fedbench.core.arrays import Ints
-from fedbench.core.files import read_json, write_json
-from fedbench.data.labels import Classes
+from fedbench.core.classes import Classes
 from fedbench.evaluation.curves import Record
 from fedbench.evaluation.metrics import Scoped, Scores, measure, measure_classes
-from fedbench.runs.run_files import write_tables
+from fedbench.results.format import read_json, write_json
+from fedbench.results.run_folder import write_tables
 
 
 @dataclass(frozen=True)
-class Result:
+class Contribution:
     """What a run adds to the study's tables."""
 
     metrics: Scoped
@@ -28,7 +28,7 @@ class Result:
 @dataclass(frozen=True)
 class Fold:
     site: str
-    result: Result
+    result: Contribution
     y: Ints
     scores: Scores
 
@@ -38,7 +38,7 @@ def fold_name(site: str, sites: list[str]) -> str:
     return f"without-{sites.index(site) + 1}-{re.sub(r'[^A-Za-z0-9_-]', '_', site)[:60]}"
 
 
-def join_folds(folder: Path, folds: list[Fold], classes: Classes) -> Result:
+def join_folds(folder: Path, folds: list[Fold], classes: Classes) -> Contribution:
     """Write the joint files beside the folds' own folders. What training spent is the mean over folds."""
     folds = sorted(folds, key=lambda fold: fold.site)
     _join_files(folder, [fold.site for fold in folds])
@@ -52,7 +52,7 @@ def join_folds(folder: Path, folds: list[Fold], classes: Classes) -> Result:
     history = pd.DataFrame([record for fold in folds for record in fold.result.history], columns=range(5))
     curves = history.groupby([0, 1, 2, 3], sort=False, as_index=False).mean().itertuples(index=False, name=None)
     timings = pd.DataFrame([fold.result.timings for fold in folds]).mean().to_dict()
-    return Result(metrics, list(curves), timings, _thresholds(folds))
+    return Contribution(metrics, list(curves), timings, _thresholds(folds))
 
 
 def _thresholds(folds: list[Fold]) -> pd.DataFrame | None:

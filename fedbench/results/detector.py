@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from fedbench.core.arrays import Matrix
-from fedbench.core.files import FORMAT, read_json, write_json
+from fedbench.core.classes import Classes
 from fedbench.data.dataset import SiteCard
 from fedbench.data.encoding import Encoder
-from fedbench.data.labels import Classes
 from fedbench.evaluation.decision import Decider
 from fedbench.evaluation.metrics import Scores
 from fedbench.models.base import Predictor
-from fedbench.models.storage import load_predictor, save_predictor
+from fedbench.results.format import FORMAT, read_json, write_json
+from fedbench.results.predictors import load_predictor, save_predictor
 
 
 @dataclass(frozen=True)

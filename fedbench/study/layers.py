@@ -14,21 +14,10 @@ from fedbench.data.sources import Origin
 from fedbench.evaluation.attribution import Attribution
 from fedbench.evaluation.claims import Claim
 from fedbench.evaluation.names import LABELS
-from fedbench.runs.settings import (
-    DEFAULTS,
-    KINDS,
-    NATURAL,
-    SECTIONS,
-    Layer,
-    Settings,
-    apply,
-    check_top_keys,
-    leaves,
-    merge,
-    resolve,
-)
-from fedbench.runs.study_file import variants_of
-from fedbench.runs.tuning.settings import Tune
+from fedbench.study.files import variants_of
+from fedbench.study.keys import Layer, leaves, merge
+from fedbench.study.settings import DEFAULTS, KINDS, NATURAL, SECTIONS, Settings, apply, check_top_keys, resolve
+from fedbench.study.tune import Tune
 
 
 class Header(Section):

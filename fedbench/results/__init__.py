@@ -1,0 +1,1 @@
+"""The stored format: writing a results folder, opening one, and the models inside it."""
