@@ -109,12 +109,18 @@ def predict(
     run_dir: Annotated[Path, Argument(help="A run's folder: RESULTS/runs/VARIANT/SEED.")],
     file: Annotated[Path, Argument(help="Raw rows, with the columns that the model was trained on.")],
     out: Annotated[Path, Option(help="The CSV or Parquet file to write.")],
+    changes: Annotated[list[str] | None, Argument(metavar="[data.key=value ...]", help="How to read the file.")] = None,
     client: Annotated[str | None, Option(help="Use this client's model, calibrator and threshold.")] = None,
 ) -> None:
     """Score raw rows with a trained model."""
     from fedbench.results.model import predict_file
+    from fedbench.study.files import read_overrides
 
-    print(f"Scored {predict_file(run_dir, file, out, client):,} rows into {out}")
+    keys = read_overrides(changes or [])
+    data = keys.pop("data", {})
+    if keys:
+        raise InputError(f"predict takes only keys that say how to read, such as data.decimal, not '{min(keys)}'.")
+    print(f"Scored {predict_file(run_dir, file, out, client, data):,} rows into {out}")
 
 
 @app.command("data")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fedbench.core.errors import InputError, blaming
 from fedbench.core.seeds import generator
-from fedbench.data.dataset import NAMED, UNUSED, Dataset, duplicate_groups, label_table
+from fedbench.data.dataset import NAMED, UNUSED, Dataset, duplicate_groups, label_table, name_columns
 from fedbench.data.leaks import coded, leak_score
 from fedbench.data.reading import InputTable, fold, read_table
 from fedbench.data.settings import Data
@@ -24,9 +24,8 @@ SAMPLE = 50_000
 def audit(found: Located, settings: Data) -> dict[str, Any]:
     if settings.max_rows or settings.test or settings.sites:
         raise InputError("The audit reads one whole table, so data.max_rows, data.test and data.sites do not apply.")
-    table, raw = (
-        read_table(found.table, header=settings.header, decimal=settings.decimal, raw=r) for r in (False, True)
-    )
+    table = read_table(found.table, kinds=name_columns(settings.label), **settings.reading)
+    raw = read_table(found.table, raw=True, **settings.reading)
     with blaming(str(found)):
         dataset = label_table(table, settings, found)
     card, repeats = dataset.card, repetition(dataset)
@@ -34,7 +33,7 @@ def audit(found: Located, settings: Data) -> dict[str, Any]:
     warnings = [*_balance(card.classes_before), *_of_repetition(repeats)]
     warnings += [_of_leak(name, score, name in card.dropped) for name, score in leaks.items() if name not in spellings]
     warnings += [
-        f"How values are spelled in '{name}' gives the label away ({score:.1%}). fedbench reads spellings alike, "
+        f"How values are spelled in '{name}' gives the label away ({score:.1%}). fedbench merges the spellings, "
         "but other tools may not."
         for name, score in spellings.items()
     ]

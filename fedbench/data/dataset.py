@@ -10,9 +10,9 @@ from fedbench.core.classes import BINARY, Classes
 from fedbench.core.errors import InputError
 from fedbench.data.columns import find_column, identifier_kind, restates
 from fedbench.data.labels import number_classes, with_blanks
-from fedbench.data.layouts import Layout, recognise
+from fedbench.data.layouts import KNOWN, Layout, recognise
 from fedbench.data.quirks import partial_columns, shifted_rows, unlike_files, with_alert_label
-from fedbench.data.reading import InputTable, as_text, fold
+from fedbench.data.reading import ColumnKind, InputTable, as_text, fold
 from fedbench.data.settings import Data
 from fedbench.data.sources import Located, stem
 
@@ -78,6 +78,12 @@ class Dataset:
 
 def count_labels(dataset: Dataset) -> dict[str, int]:
     return {name: int(count) for name, count in dataset.meta["label"].value_counts(sort=False).items()}
+
+
+def name_columns(label: str | None, site: str | None = None) -> dict[str, ColumnKind]:
+    """The columns to read as written. Without a label, any known layout's may turn out to be it."""
+    labels = [label] if label else [layout.label for layout in KNOWN]
+    return dict.fromkeys([*labels, site] if site else labels, "name")
 
 
 def label_table(

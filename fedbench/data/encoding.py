@@ -1,6 +1,6 @@
 """Raw columns to a matrix of features. It is fitted on training rows and saved with the model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Literal
 
@@ -11,7 +11,8 @@ from fedbench.core.arrays import Floats, Ints, Matrix
 from fedbench.core.errors import InputError
 from fedbench.core.settings import Section
 from fedbench.data.columns import is_text, numbers_of
-from fedbench.data.reading import as_text, fold
+from fedbench.data.reading import ColumnKind, as_text, canonical, fold, tidy
+from fedbench.data.reading.cells import BLANKS, categorical
 from fedbench.data.selection import correlated, principal_components, uninformative
 from fedbench.data.settings import Data
 
@@ -31,6 +32,11 @@ class Feature(Section):
     fill: float = 0.0
     shift: float = 0.0
     scale: float = 1.0
+    cased: bool = False  # whether training told values apart by case, as Zeek's `D` and `d`
+    literal: bool = False  # whether training kept values as written, as the hexadecimal `02`
+
+    def key(self, value: str) -> str:
+        return tidy(value) if self.cased else fold(value)
 
     def unscaled(self, column: pd.Series) -> Floats:
         """The feature's values, with NaN for numbers that are missing or infinite."""
@@ -41,7 +47,7 @@ class Feature(Section):
         text = as_text(column)
         position = {category: i for i, category in enumerate(self.categories)}
         # A missing value has code -1, which picks the last entry.
-        found = np.array([position.get(fold(v), -1) for v in [*text.categories, MISSING]], np.float64)
+        found = np.array([position.get(self.key(v), -1) for v in [*text.categories, MISSING]], np.float64)
         if self.kind != "ordinal":
             found = ((found >= 0) == (self.kind == "one_of")).astype(np.float64)
         return found[text.codes]  # type: ignore[no-any-return]
@@ -64,14 +70,36 @@ class Encoder(Section):
     def columns(self) -> list[str]:
         return list(dict.fromkeys(feature.column for feature in self.features))
 
+    @property
+    def kinds(self) -> dict[str, ColumnKind]:
+        """How to read each column, so that new rows are read as the training rows were."""
+        return {f.column: "number" if f.kind in ("number", "log") else "text" for f in self.features}
+
+    def categories(self, column: pd.Series, name: str) -> pd.Series:
+        """The text column `name` as training would have spelled it: `0.0` as `0`, and `-` as missing.
+
+        A value that is one of the model's categories stays, since `---` was one before it meant missing.
+        """
+        features = [feature for feature in self.features if feature.column == name]
+        known = {category for feature in features for category in feature.categories}
+        text, first = as_text(column), features[0]
+        written = text.categories.tolist()
+        spelled = canonical(written)
+        if first.literal:
+            spelled = [MISSING if fold(value) in BLANKS else value for value in written]
+        names = [old if first.key(old) in known else new or None for old, new in zip(written, spelled, strict=True)]
+        return pd.Series(categorical(text.codes, names), column.index, name=column.name)
+
     def transform(self, frame: pd.DataFrame, rows: np.ndarray | slice = slice(None)) -> Matrix:
         """One column at a time, so that no second copy of the table is ever held."""
         present = {fold(name): name for name in frame.columns}
         if missing := [name for name in self.columns if fold(name) not in present]:
             raise InputError(f"The model needs columns that the data lacks: {', '.join(missing)}.")
-        x = np.empty((len(frame.index[rows]), len(self.features)), np.float32)
+        x, kinds = np.empty((len(frame.index[rows]), len(self.features)), np.float32), self.kinds
         for name, group in groupby(enumerate(self.features), key=lambda item: item[1].column):
             column = frame[present[fold(name)]].iloc[rows]
+            if kinds[name] == "text":
+                column = self.categories(column, name)
             for i, feature in group:
                 x[:, i] = feature.values(column)
         if not self.components:
@@ -112,20 +140,32 @@ def _drafts(column: pd.Series, settings: Data) -> Iterator[Feature]:
     if not is_text(column):
         yield Feature(name=name, column=name, kind="log" if settings.log else "number")
         return
-    counts = {MISSING if pd.isna(v) else fold(v): n for v, n in column.value_counts(dropna=False).items() if n}
+    found = {MISSING if pd.isna(v) else v: n for v, n in column.value_counts(dropna=False).items() if n}
+    # The reader has merged the cases that are only spelling, so any that are left are meant.
+    cased = len(set(map(fold, found))) < len(found)
+    text = Feature(name=name, column=name, kind="ordinal", cased=cased, literal=is_literal(found))
+    counts = {text.key(value): n for value, n in found.items()}
     if settings.encoding == "ordinal":
         if len(counts) > MOST_CODES:
             raise InputError(
                 f"'{name}' has {len(counts):,} categories, and the limit for ordinal codes is "
                 f"{MOST_CODES:,}. Name it in data.drop."
             )
-        yield Feature(name=name, column=name, kind="ordinal", categories=tuple(sorted(counts)))
+        yield text.model_copy(update={"categories": tuple(sorted(counts))})
         return
     commonest = sorted(counts, key=lambda value: (-counts[value], value))[:MOST_CATEGORIES]
     common = tuple(value for value in commonest if counts[value] >= LEAST_CATEGORY_SHARE * len(column))
     for value in common:
-        yield Feature(name=f"{name}={value or '(missing)'}", column=name, kind="one_of", categories=(value,))
-    yield Feature(name=f"{name}=(other)", column=name, kind="none_of", categories=common)
+        yield text.model_copy(
+            update={"name": f"{name}={value or '(missing)'}", "kind": "one_of", "categories": (value,)}
+        )
+    yield text.model_copy(update={"name": f"{name}=(other)", "kind": "none_of", "categories": common})
+
+
+def is_literal(values: Iterable[str]) -> bool:
+    """Whether a column has values that only a format's declared text keeps, such as `02` or `NA`."""
+    written = list(values)
+    return any(old != new and "," not in old for old, new in zip(written, canonical(written), strict=True))
 
 
 def _fitted(draft: Feature, column: pd.Series, settings: Data) -> Feature | None:
@@ -139,8 +179,11 @@ def _fitted(draft: Feature, column: pd.Series, settings: Data) -> Feature | None
     values = known if settings.fill == "mean" else np.nan_to_num(values, nan=fill)
     if values.min() == values.max():
         return None
-    if settings.scaling == "min_max":
-        shift, scale = values.min(), np.ptp(values)
-    else:
-        shift, scale = values.mean(), values.std()
-    return draft.model_copy(update={"fill": fill, "shift": float(shift), "scale": float(scale)})
+    # Squares of values near 1e-200 or 1e200 leave the range of floats. A power of two changes no digit.
+    unit = np.ldexp(1.0, np.frexp(np.abs(values).max())[1] - 1)
+    values = values / unit
+    shift, scale = (values.min(), np.ptp(values)) if settings.scaling == "min_max" else (values.mean(), values.std())
+    shift, scale = float(shift) * float(unit), float(scale) * float(unit)
+    if not 0 < scale < np.inf:
+        return None
+    return draft.model_copy(update={"fill": fill, "shift": shift, "scale": scale})

@@ -8,18 +8,23 @@ from pandas.api.types import union_categoricals
 
 from fedbench.core.errors import InputError, blaming
 from fedbench.data.columns import find_column, is_text, numbers_of
-from fedbench.data.dataset import Dataset, duplicate_groups, file_names
+from fedbench.data.dataset import Dataset, duplicate_groups, file_names, name_columns
+from fedbench.data.encoding import is_literal
 from fedbench.data.labels import NORMAL_NAMES, with_blanks
 from fedbench.data.layouts import recognise
 from fedbench.data.quirks import with_alert_label
-from fedbench.data.reading import as_text, fold, read_table
+from fedbench.data.reading import ColumnKind, as_text, fold, read_table
 from fedbench.data.settings import Data
 from fedbench.data.sources import Origin
 
 
 def with_test_file(dataset: Dataset, settings: Data, origin: Origin | None) -> Dataset:
     assert settings.test
-    table = read_table(settings.test, header=settings.header, decimal=settings.decimal)
+    # Codes such as 02, which the training data kept as written, must not become numbers here.
+    written = [name for name, column in dataset.frame.items() if is_text(column) and is_literal(column.cat.categories)]
+    kinds: dict[str, ColumnKind] = dict.fromkeys(written, "text")
+    kinds |= name_columns(dataset.card.label, origin.column if origin else None)
+    table = read_table(settings.test, kinds=kinds, **settings.reading)
     frame, card, layout = table.frame, dataset.card, recognise(table.frame.columns)
     if layout and layout.alerts and settings.label is None:
         frame = with_alert_label(frame, layout)

@@ -13,7 +13,7 @@ from fedbench.core.errors import InputError, blaming
 from fedbench.core.seeds import generator
 from fedbench.data.audit import quick_warnings
 from fedbench.data.columns import find_column
-from fedbench.data.dataset import Dataset, collapse, count_labels, label_table
+from fedbench.data.dataset import Dataset, collapse, count_labels, label_table, name_columns
 from fedbench.data.holdout import with_test_file
 from fedbench.data.layouts import KNOWN, recognise
 from fedbench.data.reading import InputTable, fold, read_table
@@ -34,9 +34,10 @@ def open_data(source: Source, settings: Data, scratch: Path, origin: Origin | No
 def load_dataset(source: Source, settings: Data, scratch: Path, origin: Origin | None = None) -> Dataset:
     found = locate(source, settings.source, scratch)
     rows, total = _sample(found, settings) if settings.max_rows else (None, 0)
-    table = read_table(found.table, header=settings.header, decimal=settings.decimal, rows=rows)
+    site_column = origin.column if origin else None
+    table = read_table(found.table, rows=rows, kinds=name_columns(settings.label, site_column), **settings.reading)
     with blaming(str(found)):
-        dataset = label_table(table, settings, found, origin.column if origin else None)
+        dataset = label_table(table, settings, found, site_column)
         if origin is None:  # the files are then one body of rows, on one timeline
             dataset.meta["site"] = pd.Categorical.from_codes(np.zeros(len(dataset.meta), int), [found.name])
         dataset = _timed(dataset, table, settings)
@@ -56,7 +57,7 @@ def _sample(found: Located, settings: Data) -> tuple[Ints | None, int]:
     """Read the labels alone, and choose rows in their shares. Every class keeps up to three, so that it splits."""
     assert settings.max_rows
     named = [settings.label] if settings.label else [name for x in KNOWN for name in x.alerts or [x.label]]
-    table = read_table(found.table, header=settings.header, decimal=settings.decimal, columns=named)
+    table = read_table(found.table, columns=named, kinds=name_columns(settings.label), **settings.reading)
     layout = recognise(name for names in table.file_columns for name in names)
     wanted = named if settings.label or not layout else layout.alerts or [layout.label]
     labels = table.frame[[name for name in table.frame.columns if fold(name) in map(fold, wanted)]]

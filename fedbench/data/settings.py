@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from fedbench.core.settings import Count, Section, Several, Share
+from fedbench.data.reading import ReadOptions
+from fedbench.data.reading.folders import path_pattern
 
 # A protocol is a preset of the preparation keys. The keys' own defaults are `strict`.
 PROTOCOLS: dict[str, dict[str, Any]] = {
@@ -42,6 +44,9 @@ class Data(Section):
     missing: Literal["error", "skip", "synthetic"] = "error"
     header: bool = True
     decimal: Literal[".", ","] | None = None
+    charset: str | None = None
+    delimiter: str | None = None
+    path: str | None = None  # reads subfolders, and makes a column of each {name}
 
     label: str | None = None
     normal: Several[ClassName] = ()
@@ -67,6 +72,38 @@ class Data(Section):
     best_features: Count | None = None  # keep this many, by mutual information with the label
     pca: Share | None = None  # keep the components that hold this share of the variance
     train_on: Literal["all", "normal"] = "all"
+
+    @property
+    def reading(self) -> ReadOptions:
+        """The keys that `read_table` and `read_batches` take."""
+        return ReadOptions(
+            header=self.header, decimal=self.decimal, charset=self.charset, delimiter=self.delimiter, path=self.path
+        )
+
+    @field_validator("charset")
+    @classmethod
+    def _is_a_charset(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(f"data.charset is '{name}', which is no charset. Try utf-8, cp1252 or cp1251.") from None
+        return name
+
+    @field_validator("delimiter")
+    @classmethod
+    def _is_a_delimiter(cls, text: str | None) -> str | None:
+        if text is None:
+            return None
+        mark = {"\\t": "\t", "tab": "\t", "space": " "}.get(text.lower(), text)
+        if len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n\0':
+            raise ValueError(f"data.delimiter is {text!r}, but it must be one mark, such as ';', '|' or '\\t'.")
+        return mark
+
+    @field_validator("path")
+    @classmethod
+    def _is_a_pattern(cls, template: str | None) -> str | None:
+        path_pattern(template or "")
+        return template
 
     @model_validator(mode="before")
     @classmethod

@@ -13,7 +13,7 @@ from fedbench.core.classes import BINARY
 from fedbench.core.errors import InputError, blaming
 from fedbench.core.seeds import generator
 from fedbench.data.columns import is_text
-from fedbench.data.dataset import Card, Dataset, SiteCard, count_labels, label_table
+from fedbench.data.dataset import Card, Dataset, SiteCard, count_labels, label_table, name_columns
 from fedbench.data.layouts import LAYOUTS
 from fedbench.data.reading import fold, read_table
 from fedbench.data.settings import Data, SiteSource
@@ -138,7 +138,7 @@ def _find(site: SiteSource, root: Path | None, settings: Data, scratch: Path) ->
 
 
 def _read(found: Located, site: SiteSource, settings: Data) -> Events:
-    table = read_table(found.table, header=settings.header, decimal=settings.decimal)
+    table = read_table(found.table, kinds=name_columns(site.label or settings.label), **settings.reading)
     present = {fold(name) for name in table.frame.columns}
     own = {
         "task": "binary",

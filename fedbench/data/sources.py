@@ -1,6 +1,5 @@
 """What `--data` points to: a file, a folder of files, a root of data sets, a DataFrame, or nothing."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -10,7 +9,10 @@ import pandas as pd
 from fedbench.core.errors import InputError
 from fedbench.data.layouts import LAYOUTS, layout_named
 from fedbench.data.reading import table_files
+from fedbench.data.reading.folders import stem
 from fedbench.data.synthetic import is_synthetic, write_synthetic
+
+__all__ = ["Located", "Origin", "Source", "is_root", "locate", "stem"]
 
 Source: TypeAlias = Path | pd.DataFrame | None
 
@@ -30,10 +32,6 @@ class Located:
 
     def __str__(self) -> str:
         return str(self.table) if isinstance(self.table, Path) else self.name
-
-
-def stem(name: str) -> str:
-    return re.sub(r"(?i)(?<=.)(\.(csv|tsv|txt|dat|log|labeled|jsonl?|ndjson|parquet|xlsx|gz|zip))+$", "", name)
 
 
 def is_root(source: Source) -> bool:
@@ -58,8 +56,4 @@ def locate(source: Source, data_set: str, scratch: Path) -> Located:
                 "or choose another with data.source=NAME."
             )
     name = source.resolve().name
-    if source.is_file():
-        return Located(source, stem(name), is_synthetic(source))
-    # A folder of one file has that file's hash, which users can check against its publisher's.
-    files = table_files(source)
-    return Located(files[0] if len(files) == 1 else source, name, is_synthetic(source))
+    return Located(source, stem(name) if source.is_file() else name, is_synthetic(source))

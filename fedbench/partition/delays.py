@@ -1,6 +1,5 @@
 """A user's delay matrix. Every cell counts, so unlike a table of rows, nothing in it is skipped or filled."""
 
-import csv
 import math
 from pathlib import Path
 
@@ -8,6 +7,8 @@ import numpy as np
 
 from fedbench.core.arrays import Floats
 from fedbench.core.errors import InputError
+from fedbench.data.reading.sheet import Reading
+from fedbench.data.reading.text import TextFile, split_lines
 
 Line = tuple[int, list[str]]
 
@@ -60,14 +61,14 @@ def _is_number(text: str) -> bool:
 
 def _lines(path: Path) -> list[Line]:
     """The lines that hold anything, without empty cells at their ends."""
+    reading = Reading(f"partition.delays, {path}", {}, [])
     try:
-        content = path.read_bytes()
+        with TextFile(lambda: path.open("rb"), reading).open() as stream:
+            text = stream.read()
     except OSError as error:
         raise InputError(f"partition.delays: cannot read '{path}': {error.strerror}.") from None
-    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
-    delimiter = next((mark for mark in ";\t|" if mark in text), ",")
     lines = []
-    for number, row in enumerate(csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True), 1):
+    for row, number in split_lines(text.split("\n"), reading)[1]:
         cells = [cell.strip() for cell in row]
         while cells and not cells[-1]:
             cells.pop()

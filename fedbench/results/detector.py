@@ -27,7 +27,7 @@ class Detector:
     deciders: list[Decider]  # one for each predictor
     sites: list[SiteCard]  # for a model of traces, how each client's rows become them
     optional: list[str]  # columns that some training files lacked, and so may new ones
-    header: bool  # how the training files were read, and so how new ones are
+    header: bool  # how the training files were read, and so how new ones are unless they show otherwise
     decimal: Literal[".", ","] | None
 
     @property

@@ -1,16 +1,20 @@
 """Scoring raw rows with a run's saved model."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fedbench.core.errors import InputError, blaming, suggest
 from fedbench.core.files import write_atomically
+from fedbench.core.settings import checked
 from fedbench.data.dataset import SiteCard
-from fedbench.data.reading import InputTable, fold, read_table
+from fedbench.data.reading import InputTable, ReadOptions, fold, read_table
+from fedbench.data.settings import Data
 from fedbench.data.traces import describe, windows
 from fedbench.evaluation.thresholds import Alarms
 from fedbench.results.detector import Detector
@@ -20,15 +24,18 @@ from fedbench.results.detector import Detector
 class SavedModel:
     _detector: Detector
 
-    def predict(self, rows: str | Path | pd.DataFrame, client: str | None = None) -> pd.DataFrame:
+    def predict(
+        self, rows: str | Path | pd.DataFrame, client: str | None = None, data: Mapping[str, Any] | None = None
+    ) -> pd.DataFrame:
         """`row`, `predicted` and `p_<class>` for each row, as `fedbench predict` writes them.
 
         A model that differs by client needs `client`. With one, or with thresholds, the result also has
         `score` and `alarm`. A model of traces scores each window, numbered by its first row.
+        `data` holds the keys that say how to read the rows, such as `{"decimal": ","}`.
         """
         detector = self._detector
         source = Path(rows) if isinstance(rows, str) else rows
-        table = read_table(source, header=detector.header, decimal=detector.decimal)
+        table = self._read(source, self._options(data or {}))
         client = self._client(client)
         site = self._site(client, table) if detector.sites else None
         for note in table.notes:
@@ -42,6 +49,24 @@ class SavedModel:
             result["score"] = Alarms.of(scores, detector.classes).score
             result["alarm"] = (scores.predicted >= detector.classes.normal).astype(int)
         return result.set_axis(frame.index).reset_index(names="row")
+
+    def _options(self, data: Mapping[str, Any]) -> ReadOptions:
+        """Training's decimal mark settles only what a new file leaves open."""
+        options = checked(Data, data, "data").reading
+        if others := [key for key in data if key not in options]:
+            known = ", ".join(f"data.{key}" for key in options)
+            raise InputError(f"data.{others[0]} has no part in predicting. These keys do: {known}.")
+        if "header" not in data:
+            options["header"] = self._detector.header
+        options["likely_decimal"] = self._detector.decimal
+        return options
+
+    def _read(self, source: Path | pd.DataFrame, options: ReadOptions) -> InputTable:
+        if self._detector.sites:
+            return read_table(source, **options)
+        kinds = self._detector.encoder.kinds
+        text = {name: kind for name, kind in kinds.items() if kind == "text"}
+        return read_table(source, columns=list(kinds), kinds=text, **options)
 
     def _completed(self, frame: pd.DataFrame) -> pd.DataFrame:
         present, needed = set(map(fold, frame.columns)), self._detector.encoder.columns
@@ -107,11 +132,11 @@ def load_model(run: str | Path) -> SavedModel:
     return SavedModel(Detector.load(folder))
 
 
-def predict_file(run: Path, file: Path, out: Path, client: str | None) -> int:
+def predict_file(run: Path, file: Path, out: Path, client: str | None, data: Mapping[str, Any] | None = None) -> int:
     """Returns how many rows were written."""
     if out.is_dir() or out.resolve() == file.resolve():
         raise InputError(f"--out is '{out}', which is {'a folder' if out.is_dir() else 'the input'}. Name a new file.")
-    table = load_model(run).predict(file, client)
+    table = load_model(run).predict(file, client, data)
     parquet = out.suffix.lower() == ".parquet"
     try:
         write_atomically(out, table.to_parquet(index=False) if parquet else table.to_csv(index=False).encode())

@@ -88,4 +88,9 @@ def _pair(text: str) -> tuple[str, Any]:
         raise InputError(f"'{text}' is not of the form key=value, such as rounds=20.")
     if value.startswith("%"):  # a date format, which YAML would take for a directive
         return path.strip(), value
+    if re.fullmatch(r"(variants\..+\.)?data\.(charset|delimiter|decimal|path)", path.strip()):
+        # `,`, `|` and `{a}/{b}.csv` mean something else in YAML, so only its quotes and its null are honoured.
+        is_yaml = re.fullmatch(r"""\s*(".*"|'.*'|null|Null|NULL)\s*|~?""", value)
+        if not is_yaml:
+            return path.strip(), value.strip() or value
     return path.strip(), parse_yaml(value, f"The value of '{text}'")

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,10 @@ _PLAIN = str.maketrans(dict.fromkeys(_DASHES, "-") | dict.fromkeys(_INVISIBLE, "
 _PLAIN |= {0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)}  # full-width letters and digits
 
 # "none" is absent on purpose: it is a usual name for the normal class.
-_MISSING = ["", "-", "--", "?", "nan", "-nan", "na", "n/a", "<na>", "nat", "null", "\\n", "(empty)"]
-_MISSING += ["#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"]
+BLANKS = ["", "-", "--", "---", "?", "nan", "-nan", "n/a", "<na>", "\\n", "(empty)"]
+BLANKS += ["#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"]
+BLANK_WORDS = ["na", "nat", "null"]  # missing too, except where they can be names, as of a site or a scan
+_MISSING = BLANKS + BLANK_WORDS
 _NAMED = {"true": 1.0, "false": 0.0, "∞": np.inf, "-∞": -np.inf} | dict.fromkeys(_MISSING, np.nan)
 
 _NUMBER = r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)"
@@ -28,6 +31,7 @@ _POINT_GROUPS = _LEAD + r"(\.\d{3})+(,\d+)?"
 _SPACES = "[ '\u2019]"
 _SPACE_GROUPS = _LEAD + "(" + _SPACES + r"\d{3})+([.,]\d+)?"
 _DECORATED = "[(+-]?([0-9.]+[, '\u2019)%-]|,)[0-9., '\u2019)%-]*"
+_UNITS = {"K": "e3", "M": "e6", "G": "e9", "T": "e12"}  # nfdump's, always after a space: 5G is a word
 _ADDRESS = r"\d{1,3}(\.([01]\d\d|2[0-4]\d|25[0-5])){3}"
 
 EITHER_WAY = {mark: _LEAD + re.escape(mark) + r"\d{3}" for mark in ".,"}  # 1.234 and 1,234
@@ -68,7 +72,7 @@ def keys(cells: pa.Array) -> pa.Array:
 
 def parse(cells: pa.Array, decimal: str = ".") -> tuple[Floats, Mask]:
     """Each cell's number (NaN if it has none), and which cells are words."""
-    cells = _with_points(keys(cells), decimal)
+    cells = _with_points(keys(_without_units(cells)), decimal)
     named = np.asarray(pc.index_in(cells, pa.array(list(_NAMED))).fill_null(-1))
     numbers = np.array([*_NAMED.values(), np.nan])[named]
     plain = matches(cells, _NUMBER)
@@ -76,6 +80,13 @@ def parse(cells: pa.Array, decimal: str = ".") -> tuple[Floats, Mask]:
     hexadecimal = matches(cells, "0x[0-9a-f]{1,16}")
     numbers[hexadecimal] = [float(int(cell, 16)) for cell in cells.filter(hexadecimal).to_pylist()]
     return numbers, (named < 0) & ~plain & ~hexadecimal
+
+
+def _without_units(cells: pa.Array) -> pa.Array:
+    if matches(cells, r" *[\d.,]+ [KMGT] *").any():
+        for unit, exponent in _UNITS.items():
+            cells = pc.replace_substring_regex(cells, rf"^( *\d+(?:[.,]\d+)?) {unit} *$", rf"\1{exponent}")
+    return cells
 
 
 def _with_points(cells: pa.Array, decimal: str) -> pa.Array:
@@ -96,6 +107,17 @@ def _without(cells: pa.Array, where: Mask, pattern: str) -> pa.Array:
     return pc.if_else(where, pc.replace_substring_regex(cells, pattern, ""), cells) if where.any() else cells
 
 
+def canonical(words: list[str]) -> list[str]:
+    """Each word as a column of no declared type has it: numbers in their one spelling, and "" for missing."""
+    cells = pa.array(words, pa.string())
+    numbers, wordy = parse(cells)
+    spelled = ["" if np.isnan(number) else spell(number) for number in numbers.tolist()]
+    if (commas := wordy & matches(cells, DECIMAL_SIGNS[","])).any():
+        for place, number in zip(np.flatnonzero(commas), parse(cells.filter(commas), ",")[0].tolist(), strict=True):
+            spelled[place], wordy[place] = spell(number), False
+    return [word if is_word else other for word, other, is_word in zip(words, spelled, wordy, strict=True)]
+
+
 def as_numbers(column: pd.Series) -> Floats:
     """A table's column as numbers. Words become NaN."""
     if not isinstance(column.dtype, pd.CategoricalDtype):
@@ -112,9 +134,9 @@ def as_text(column: pd.Series) -> pd.Categorical:
     return categorical(codes, [spell(number) for number in numbers.tolist()])
 
 
-def categorical(codes: Array, names: list[str]) -> pd.Categorical:
-    """Codes into `names` (-1 for missing), with equal names merged and the categories sorted."""
-    categories = sorted(set(names))
-    place = {name: code for code, name in enumerate(categories)}
-    recode = np.array([*(place[name] for name in names), -1], dtype=np.int32)
+def categorical(codes: Array, names: Sequence[str | None]) -> pd.Categorical:
+    """Codes into `names`, with equal names merged and the categories sorted. -1 and None are missing."""
+    categories = sorted({name for name in names if name is not None})
+    place: dict[str | None, int] = {name: code for code, name in enumerate(categories)}
+    recode = np.array([*(place.get(name, -1) for name in names), -1], dtype=np.int32)
     return pd.Categorical.from_codes(recode.take(codes), pd.Index(categories, dtype=str), validate=False)

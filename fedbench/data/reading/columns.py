@@ -1,15 +1,42 @@
 """Collect a column batch by batch, then decide whether it is numbers or text."""
 
+import re
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fedbench.core.arrays import Array, Floats
-from fedbench.data.reading.cells import categorical, parse, spell, tidy
+from fedbench.core.arrays import Array, Floats, Ints
+from fedbench.data.reading.cells import BLANK_WORDS, BLANKS, categorical, fold, parse, spell, tidy
+from fedbench.data.reading.sheet import ColumnKind
 
 STRAY_SHARE = 0.1  # of a numeric column's filled cells, the most that may be words
+MOST_CODES = 30  # declared text with more distinct numbers than this is a measurement in quotes
+
+_CASED_NAME = re.compile(r"(.*[\W_])?(history|flgs)")  # Zeek's and Argus's, whose case gives the direction
+_HISTORY = re.compile(r"[\^shadfrcgtwiqx]+", re.IGNORECASE)
+_ANSWERS = set("yntfm")  # yes, no, true, false, male and female, which people type in either case
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One column of one batch."""
+
+    name: str
+    values: pa.Array
+    decimal: str
+    declared: bool  # as text, by the file's format
+    markers: bool  # whether a cell such as `-` may be missing
+    place: int
+
+    def take(self, rows: Ints) -> "Cells":
+        return replace(self, values=self.values.take(rows))
+
+    def part(self, start: int, stop: int) -> "Cells":
+        return replace(self, values=self.values[start:stop])
 
 
 class Column:
@@ -18,59 +45,105 @@ class Column:
     Both live in byte arrays, which grow in place: joining a list of batches would double the peak memory.
     """
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, kind: ColumnKind | Literal["raw"] | None) -> None:
+        self.name, self.kind = name, kind
         self.numbers = bytearray()
         self.codes = bytearray()
         self.words: dict[str, int] = {}
+        self.declared: str | None = None  # the decimal mark, if some cells were kept as declared text
+        self.undeclared = False  # whether any others were filled
+        self.strays, self.stray = 0, ""  # the words that `finish` read as missing, and the commonest
 
-    def add(self, start: int, cells: pa.Array, decimal: str) -> None:
+    def add(self, start: int, cells: Cells) -> None:
         """Store cells from row `start` on. Earlier rows that this column lacks are missing."""
-        numbers = None if self.words else _plain_numbers(cells, decimal)
+        if self.kind in ("raw", "text", "name") or (cells.declared and self.kind is None):
+            self._add_as_written(start, cells)
+            return
+        self.undeclared |= cells.values.null_count < len(cells.values)
+        numbers = None if self.words else _plain_numbers(cells.values, cells.decimal)
         if numbers is not None:
             _append(self.numbers, start, numbers, np.nan)
             return
-        distinct, index = _distinct(cells)
-        values, wordy = parse(distinct, decimal)
+        distinct, index = _distinct(cells.values)
+        values, wordy = parse(distinct, cells.decimal)
         if not np.isnan(values).all():
             _append(self.numbers, start, values.take(index), np.nan)
         if wordy.any():
             codes = np.full(len(distinct), -1, dtype=np.int32)
-            codes[wordy] = self._codes_of(distinct.filter(wordy))
+            codes[wordy] = self._codes_of(distinct.filter(wordy).to_pylist())
             _append(self.codes, start, codes.take(index), -1)
 
-    def add_raw(self, start: int, cells: pa.Array) -> None:
-        distinct, index = _distinct(cells)
-        _append(self.codes, start, self._codes_of(distinct)[index], -1)
+    def _add_as_written(self, start: int, cells: Cells) -> None:
+        distinct, index = _distinct(cells.values)
+        words = distinct.to_pylist()
+        # An encoder knows which markers its training data had as categories, so `text` keeps them.
+        blanks = set() if self.kind == "raw" else set(BLANKS) if cells.markers and self.kind != "text" else {""}
+        filled = np.array([fold(word) not in blanks for word in words], dtype=np.bool_)
+        codes = np.full(len(words), -1, dtype=np.int32)
+        codes[filled] = self._codes_of(distinct.filter(filled).to_pylist())
+        _append(self.codes, start, codes.take(index), -1)
+        if self.kind is None and filled.any():
+            self.declared = cells.decimal
+
+    def _codes_of(self, words: list[str]) -> Array:
+        known = self.words
+        return np.array([known.setdefault(word, len(known)) for word in words], dtype=np.int32)
 
     def finish(self, rows: int, notes: list[str]) -> Floats | pd.Categorical:
-        if not self.words:
+        if not self.words and self.kind in (None, "number"):
             return _padded(self.numbers, rows, np.float64, np.nan)
-        codes = _padded(self.codes, rows, np.int32, -1)
-        counts = np.bincount(codes + 1, minlength=len(self.words) + 1)[1:]
-        names = _commonest_spellings(list(self.words), counts)
-        if not self.numbers:
+        codes, words = _padded(self.codes, rows, np.int32, -1), list(self.words)
+        if self.kind in ("raw", "text"):
+            return categorical(codes, words if self.kind == "raw" else [tidy(word) for word in words])
+        if self.kind == "name":
+            return self._names(codes, words, notes)
+        if self.declared:
+            words, codes = self._without_numbers(rows, words, codes, notes)
+        counts = np.bincount(codes + 1, minlength=len(words) + 1)[1:]
+        names = _spellings(words, counts, _case_matters(self.name, words))
+        if not self.numbers and self.kind is None:
             return categorical(codes, names)
         numbers = _padded(self.numbers, rows, np.float64, np.nan)
         numeric = ~np.isnan(numbers)
         number_codes, distinct = pd.factorize(numbers[numeric])
         strays = int(counts.sum())
         # Few distinct numbers are codes or placeholders, and then the words are the information.
-        if strays <= STRAY_SHARE * (strays + len(number_codes)) and len(distinct) > max(2, len(set(names))):
-            notes.append(
-                f"Column '{self.name}' is numeric, so text in {strays:,} of its cells, "
-                f"such as '{names[counts.argmax()][:40]}', was read as missing."
-            )
+        few = strays <= STRAY_SHARE * (strays + len(number_codes)) and len(distinct) > max(2, len(set(names)))
+        if few or self.kind == "number" or not words:
+            if strays:
+                self.strays, self.stray = strays, names[counts.argmax()][:40]
+                notes.append(
+                    f"Column '{self.name}' is numeric, so text in {strays:,} of its cells, "
+                    f"such as '{self.stray}', was read as missing."
+                )
             return numbers
         codes[numeric] = number_codes + len(names)
         return categorical(codes, names + [spell(number) for number in distinct.tolist()])
 
-    def finish_raw(self, rows: int) -> pd.Categorical:
-        return categorical(_padded(self.codes, rows, np.int32, -1), list(self.words))
+    def _without_numbers(self, rows: int, words: list[str], codes: Array, notes: list[str]) -> tuple[list[str], Array]:
+        """Move declared text to `numbers` where the column has other types too, or is plainly a measurement."""
+        values, wordy = parse(pa.array(words, pa.string()), self.declared or ".")
+        if not self.undeclared:
+            padded = any(re.match(r"0\d", word) for word in words)
+            if padded or (~wordy).sum() <= MOST_CODES or wordy.mean() > STRAY_SHARE:
+                return words, codes
+            notes.append(f"Column '{self.name}' is stored as text, but holds many numbers, and was read as numbers.")
+        numbers = _padded(self.numbers, rows, np.float64, np.nan)
+        numbers[codes >= 0] = values[codes[codes >= 0]]
+        renumbered = np.append(np.where(wordy, np.cumsum(wordy) - 1, -1), -1).astype(np.int32)
+        return [word for word, is_word in zip(words, wordy, strict=True) if is_word], renumbered[codes]
 
-    def _codes_of(self, words: pa.Array) -> Array:
-        known = self.words
-        return np.array([known.setdefault(word, len(known)) for word in words.to_pylist()], dtype=np.int32)
+    def _names(self, codes: Array, words: list[str], notes: list[str]) -> pd.Categorical:
+        """Classes or sites. 1.1 and 1.10 are two, but 0, 0.0 and false are one, as tools rewrite them freely."""
+        words = [{"false": "0", "true": "1"}.get(fold(word), tidy(word)) for word in words]
+        if not any(re.fullmatch(r"[+-]?\d*[.,]\d*[1-9]\d*", word) for word in words):
+            words = [re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", word) for word in words]
+        names = _spellings(words, np.bincount(codes + 1, minlength=len(words) + 1)[1:], cased=False)
+        for name in sorted({name for name in names if fold(name) in BLANK_WORDS}):
+            notes.append(
+                f"'{name}' in column '{self.name}' was read as a name. If it means missing, empty those cells."
+            )
+        return categorical(codes, names)
 
 
 def _plain_numbers(cells: pa.Array, decimal: str) -> Floats | None:
@@ -98,9 +171,20 @@ def _padded(buffer: bytearray, rows: int, dtype: type, missing: float) -> Array:
     return np.frombuffer(buffer, dtype)
 
 
-def _commonest_spellings(words: list[str], counts: Array) -> list[str]:
-    """For each word, the commonest spelling among those equal to it under `fold`."""
+def _case_matters(name: str, words: list[str]) -> bool:
+    """Whether the words are codes, such as Zeek's `D` and `d`, in which case is no matter of spelling."""
+    if _CASED_NAME.fullmatch(fold(name)):
+        return True
+    if all(word.strip().lower() in _ANSWERS for word in words):
+        return False
+    return all(len(word.strip()) == 1 or _HISTORY.fullmatch(word.strip()) for word in words)
+
+
+def _spellings(words: list[str], counts: Array, cased: bool) -> list[str]:
+    """For each word, the commonest spelling among those that differ from it only in spacing, dashes or case."""
     spellings = [tidy(word) for word in words]
+    if cased:
+        return spellings
     totals = dict.fromkeys(sorted(spellings), 0)  # sorted, so that row order cannot break a tie
     for spelling, count in zip(spellings, counts.tolist(), strict=True):
         totals[spelling] += count

@@ -1,89 +1,74 @@
-"""Find a folder's tables, unpack archives, and tell each file's format from its content."""
+"""Unpack files and archives, and tell each table's format from its content."""
 
-import codecs
+import bz2
 import gzip
 import io
+import lzma
 import re
+import shutil
+import tarfile
+import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from itertools import chain
-from pathlib import Path, PurePath
-from typing import IO, Any, cast
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
 
 import pyarrow as pa
 
-from fedbench.core.errors import InputError
-from fedbench.data.reading.delimited import read_block, read_delimited
-from fedbench.data.reading.records import read_json_lines, read_parquet, read_workbook
-from fedbench.data.reading.sheet import MAX_UNPACKED, Batch, Reading
+from fedbench.data.reading.delimited import delimited_sheet
+from fedbench.data.reading.dialects import arff_dialect, csv_dialect, zeek_dialect
+from fedbench.data.reading.folders import left_out, places_in_archive, tables_among
+from fedbench.data.reading.records import json_sheet, parquet_sheet, workbook_sheet
+from fedbench.data.reading.sheet import MAX_UNPACKED, Opener, Reading, Sheet
+from fedbench.data.reading.text import TextFile
 
-SUFFIXES = {".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data", ".log", ".labeled", ".binetflow"}
-SUFFIXES |= {".json", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods", ".gz", ".zip"}
 MAX_RATIO = 500  # of unpacked to packed size; real tables reach about 100
 FREE_UNPACKED = 256 << 20  # below this size, any ratio passes
 MAX_WORKBOOK = 4 << 30  # a workbook is read whole
 
-_NOT_DATA = re.compile(r"\.|~\$|__macosx$|(read_?me|licen[cs]e|citation|changelog|sha\d+sums|md5sums)(\W|_|$)")
 _DAMAGE = (
     OSError,
     EOFError,
-    UnicodeError,
     zlib.error,
+    lzma.LZMAError,
+    tarfile.TarError,
     zipfile.BadZipFile,
     NotImplementedError,
     pa.ArrowException,
 )
-_UNPACKERS = {
-    b"BZh9": "bzip2",
-    b"\xfd7zX": "xz",
-    b"7z\xbc\xaf": "7z",
-    b"\x28\xb5\x2f\xfd": "zstd",
-    b"Rar!": "rar",
+_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY|\x17rE)": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda stream: pa.CompressedInputStream(stream, "zstd"),
+}
+_SIGNATURES = {
+    "parquet": rb"PAR1\x15",
+    "zip": rb"PK\x03\x04|PK\x05\x06",
+    "workbook": rb"\xd0\xcf\x11\xe0",
+    "tar": rb"(?s).{257}ustar[ \0]",
+    "7z": rb"7z\xbc\xaf",
+    "rar": rb"Rar!\x1a",
 }
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """The first byte that is not UTF-8 may come on the last line, so each is mended in passing."""
-    assert isinstance(error, UnicodeDecodeError)
-    byte = error.object[error.start : error.start + 1]
-    return byte.decode("cp1252", "ignore") or byte.decode("latin-1"), error.start + 1
+@dataclass(frozen=True)
+class Entry:
+    """One table: a file, or a member of an archive."""
 
-
-codecs.register_error("fedbench.windows", _as_windows_1252)
-
-
-def _is_table(path: PurePath) -> bool:
-    return path.suffix.lower() in SUFFIXES and not any(_NOT_DATA.match(part.lower()) for part in path.parts)
-
-
-def table_files(folder: Path) -> list[Path]:
-    """The files directly in a folder that look like tables, sorted by name."""
-    try:
-        return sorted(path for path in folder.iterdir() if _is_table(PurePath(path.name)) and path.is_file())
-    except OSError as error:
-        raise InputError(f"{folder}: it cannot be listed ({error.strerror}). Check the path.") from None
-
-
-def open_tables(path: Path, name: str, reading: Reading) -> Iterator[tuple[str, Reading, Iterator[Batch]]]:
-    """The name and batches of each table in a file: one, unless it is a zip of several."""
-    with _reported(reading), path.open("rb") as stream:
-        limit = min(max(MAX_RATIO * path.stat().st_size, FREE_UNPACKED), MAX_UNPACKED)
-        if not _is_zip(stream) or _is_workbook(zipfile.ZipFile(stream)):
-            yield name, reading, _read(stream, reading, limit)
-            return
-        archive = zipfile.ZipFile(stream)
-        members = _members(archive, reading, limit)
-        for member in members:
-            inner = replace(reading, name=f"{reading.name}/{member}")
-            with archive.open(member) as unpacked:
-                yield name if len(members) == 1 else f"{name}/{member}", inner, _read(unpacked, inner, limit)
+    name: str
+    place: str  # its path as `data.path` sees it
+    reading: Reading
+    sheet: Callable[[], Sheet]
 
 
 @contextmanager
-def _reported(reading: Reading) -> Iterator[None]:
+def reported(reading: Reading) -> Iterator[None]:
+    """Turn what the libraries raise into a message that names the file."""
     try:
         yield
     except PermissionError:
@@ -92,93 +77,116 @@ def _reported(reading: Reading) -> Iterator[None]:
         raise reading.error(f"it is damaged or cut short ({error}). Download or export it again.") from None
 
 
-def _start(stream: IO[bytes]) -> bytes:
-    stream.seek(0)
-    start = stream.read(256)
-    stream.seek(0)
-    return start
+def open_tables(path: Path, name: str, reading: Reading) -> Iterator[Entry]:
+    """The tables of a file: one, unless it is an archive. Each can be read until the next is asked for."""
+    with reported(reading), ExitStack() as stack:
+        limit = min(max(MAX_RATIO * path.stat().st_size, FREE_UNPACKED), MAX_UNPACKED)
+        kind, content = _identify(lambda: path.open("rb"), reading, limit, stack)
+        if kind not in ("zip", "tar"):
+            yield Entry(name, name, reading, partial(_sheet, kind, content, reading))
+            return
+        members = (_zip_members if kind == "zip" else _tar_members)(stack.enter_context(content()), reading, limit)
+        tables = tables_among(members, deep=True)
+        reading.not_read(left_out(members, tables))
+        places = places_in_archive(name, tables, reading.options.get("path"))
+        for member, place in zip(tables, places, strict=True):
+            inner = replace(reading, name=f"{reading.name}/{member}")
+            with reported(inner), ExitStack() as own:
+                sheet = partial(_sheet, *_identify(members[member], inner, limit, own), inner)
+                yield Entry(name if len(tables) == 1 else f"{name}/{member}", place, inner, sheet)
 
 
-def _is_zip(stream: IO[bytes]) -> bool:
-    return _start(stream).startswith((b"PK\x03\x04", b"PK\x05\x06"))
-
-
-def _is_workbook(archive: zipfile.ZipFile) -> bool:
-    return not {"[Content_Types].xml", "content.xml"}.isdisjoint(archive.namelist())
-
-
-def _members(archive: zipfile.ZipFile, reading: Reading, limit: int) -> list[str]:
-    members = [m for m in archive.infolist() if not m.is_dir() and _is_table(PurePath(m.filename))]
-    if not members:
-        raise reading.error("the archive holds no table. Give a CSV, Parquet, xlsx or JSON lines file.")
-    if any(member.flag_bits & 1 for member in members):
+def _zip_members(stream: IO[bytes], reading: Reading, limit: int) -> dict[str, Opener]:
+    archive = zipfile.ZipFile(stream)
+    members = [member for member in archive.infolist() if not member.is_dir()]
+    tables = set(tables_among([member.filename for member in members], deep=True))
+    if any(member.flag_bits & 1 for member in members if member.filename in tables):
         raise reading.error("the archive has a password. Unpack it, and give the folder.")
-    reading.check_size(sum(member.file_size for member in members), limit)
-    return sorted(member.filename for member in members)
+    reading.check_size(sum(member.file_size for member in members if member.filename in tables), limit)
+    return {member.filename.removeprefix("./"): partial(archive.open, member) for member in members}
 
 
-def _read(stream: IO[bytes], reading: Reading, limit: int) -> Iterator[Batch]:
-    with _reported(reading):
-        if _start(stream).startswith(b"\x1f\x8b"):
-            stream = cast(IO[bytes], _Gzip(stream, reading, limit))
-        start = _start(stream)
-        if start.startswith(b"PAR1\x15"):
-            yield from read_parquet(stream, reading)
-        elif _is_zip(stream) or start.startswith(b"\xd0\xcf\x11\xe0"):
-            _check_workbook(stream, reading, limit)
-            yield from read_workbook(stream, reading)
-        elif packer := _UNPACKERS.get(start[:4]):
-            raise reading.error(f"it is packed with {packer}. Unpack it, or pack it with gzip or zip.")
-        else:
-            yield from _read_text(stream, _encoding(start), reading)
+def _tar_members(stream: IO[bytes], reading: Reading, limit: int) -> dict[str, Opener]:
+    archive = tarfile.TarFile(fileobj=stream)
+    members = [member for member in archive.getmembers() if not member.isdir()]
+    reading.check_size(sum(member.size for member in members), limit)
+
+    def open_member(member: tarfile.TarInfo) -> IO[bytes]:
+        content = archive.extractfile(member) if member.isfile() else None
+        if content is None:
+            raise reading.error(f"'{member.name}' in it is a link or a device. Unpack it, and give the folder.")
+        return content
+
+    return {member.name.removeprefix("./"): partial(open_member, member) for member in members}
 
 
-def _check_workbook(stream: IO[bytes], reading: Reading, limit: int) -> None:
-    if _is_zip(stream):
-        archive = zipfile.ZipFile(stream)
-        if not _is_workbook(archive):
-            raise reading.error("it is an archive inside an archive. Unpack the outer one first.")
-        reading.check_size(sum(member.file_size for member in archive.infolist()), min(limit, MAX_WORKBOOK))
-    stream.seek(0)
+def _identify(content: Opener, reading: Reading, limit: int, stack: ExitStack) -> tuple[str, Opener]:
+    """A file's kind, and a way to open it unpacked."""
+    start = _start(content)
+    unpack = next((each for signature, each in _UNPACKERS.items() if re.match(signature, start)), None)
+    if unpack:
+        content = partial(_unpacked, content, unpack, reading, limit)
+        start = _start(content)
+    kind = next((name for name, signature in _SIGNATURES.items() if re.match(signature, start)), "text")
+    if unpack and kind != "text":  # these formats seek, which a packed stream cannot
+        copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "unpacked")
+        with content() as stream, copy.open("wb") as target:
+            shutil.copyfileobj(stream, target)
+        return _identify_zip(kind, lambda: copy.open("rb"), reading, limit)
+    return _identify_zip(kind, content, reading, limit)
 
 
-class _Gzip(gzip.GzipFile):
-    """Counts what it unpacks, since the size that a gzip file states wraps at 4 GB."""
-
-    def __init__(self, stream: IO[bytes], reading: Reading, limit: int) -> None:
-        stream.seek(0)
-        super().__init__(fileobj=stream, mode="rb")
-        self.reading, self.limit = reading, limit
-
-    def read(self, size: int | None = -1) -> bytes:
-        data = super().read(self.limit + 1 if size is None or size < 0 else size)
-        self.reading.check_size(self.tell(), self.limit)
-        return data
-
-    read1 = read
+def _identify_zip(kind: str, content: Opener, reading: Reading, limit: int) -> tuple[str, Opener]:
+    if kind == "zip":
+        with content() as stream, zipfile.ZipFile(stream) as archive:
+            if not {"[Content_Types].xml", "content.xml"}.isdisjoint(archive.namelist()):
+                reading.check_size(sum(member.file_size for member in archive.infolist()), min(limit, MAX_WORKBOOK))
+                return "workbook", content
+    return kind, content
 
 
-def _encoding(start: bytes) -> str:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    for encoding, high, low in (
-        ("utf-16-le", start[1::2], start[::2]),
-        ("utf-16-be", start[::2], start[1::2]),
-    ):
-        if 2 * high.count(0) > len(high) and 0 not in low:
-            return encoding
-    return "utf-8-sig"
+def _start(content: Opener) -> bytes:
+    with content() as stream:
+        return stream.read(512)
 
 
-def _read_text(binary: IO[bytes], encoding: str, reading: Reading) -> Iterator[Batch]:
-    errors = "fedbench.windows" if encoding == "utf-8-sig" else "strict"
-    with io.TextIOWrapper(cast(Any, binary), encoding, errors) as stream:
-        block = read_block(stream, reading)
-        if re.match(r'\s*((#|//|```).*\n\s*)*(\[\s*)?\{\s*["}]', block):
-            yield from read_json_lines(chain([block], iter(lambda: read_block(stream, reading), "")), reading)
-        elif re.match(r"\s*<(!doctype|html|\?xml)|version https://git-lfs", block, re.IGNORECASE):
-            raise reading.error("it is a web page, XML or a Git LFS pointer. Download the table itself.")
-        else:
-            yield from read_delimited(block, stream, reading)
+def _unpacked(content: Opener, unpack: Callable[[IO[bytes]], Any], reading: Reading, limit: int) -> IO[bytes]:
+    return io.BufferedReader(_Unpacking(content(), unpack, reading, limit), 1 << 16)
+
+
+class _Unpacking(io.RawIOBase):
+    """Counts what it unpacks, since a packed file need not state its size truly."""
+
+    def __init__(self, packed: IO[bytes], unpack: Callable[[IO[bytes]], Any], reading: Reading, limit: int) -> None:
+        self.packed, self.stream, self.reading, self.limit = packed, unpack(packed), reading, limit
+        self.size = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = int(self.stream.readinto(buffer))
+        self.size += count
+        self.reading.check_size(self.size, self.limit)
+        return count
+
+    def close(self) -> None:
+        self.packed.close()
+        super().close()
+
+
+def _sheet(kind: str, content: Opener, reading: Reading) -> Sheet:
+    if kind == "parquet":
+        return parquet_sheet(content, reading)
+    if kind == "workbook":
+        return workbook_sheet(content, reading)
+    if kind in ("zip", "tar"):
+        raise reading.error("it is an archive inside an archive. Unpack the outer one first.")
+    if kind != "text":
+        raise reading.error(f"it is packed with {kind}. Unpack it, or pack it with gzip or zip.")
+    file = TextFile(content, reading)
+    if re.match(r'\s*((#|//|```).*\n\s*)*(\[\s*)?\{\s*["}]', file.head):
+        return json_sheet(file)
+    if re.match(r"\s*<(!doctype|html|\?xml)|version https://git-lfs", file.head, re.IGNORECASE):
+        raise reading.error("it is a web page, XML or a Git LFS pointer. Download the table itself.")
+    return delimited_sheet(file, zeek_dialect(file) or arff_dialect(file) or csv_dialect(file))

@@ -1,8 +1,11 @@
 """Formats whose values have types: DataFrames, Parquet, JSON lines and Excel workbooks."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
@@ -10,22 +13,30 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fedbench.data.reading.cells import spell
-from fedbench.data.reading.sheet import (
-    HEAD_ROWS,
-    Batch,
-    Reading,
+from fedbench.data.reading.cells import EITHER_WAY, spell
+from fedbench.data.reading.headers import (
     Row,
     data_rows,
     filled,
     find_start,
-    to_cells,
+    is_late_header,
+    late_header_error,
+    looks_like_data,
+    unnamed_error,
 )
+from fedbench.data.reading.sheet import HEAD_ROWS, Batch, Opener, Reading, Sheet
+from fedbench.data.reading.text import TextFile
 
 BATCH_CELLS = 2_000_000
+JSON_BLOCK = 4 << 20  # characters
+_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
-def read_frame(frame: pd.DataFrame, reading: Reading) -> Iterator[Batch]:
+def frame_sheet(frame: pd.DataFrame) -> Sheet:
+    return Sheet(partial(_read_frame, frame), survey=not all(map(pd.api.types.is_numeric_dtype, frame.dtypes)))
+
+
+def _read_frame(frame: pd.DataFrame, reading: Reading) -> Iterator[Batch]:
     reading.check_width(frame.shape[1])
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)  # a named index is data, as it is in Parquet
@@ -45,18 +56,27 @@ def _from_series(series: pd.Series) -> pa.Array:
     return _simple(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells)
 
 
-def read_parquet(stream: IO[bytes], reading: Reading) -> Iterator[Batch]:
-    from pyarrow.parquet import ParquetFile
+def parquet_sheet(content: Opener, reading: Reading) -> Sheet:
+    from pyarrow.parquet import ParquetFile, read_metadata
 
-    file = ParquetFile(stream, pre_buffer=False)
-    reading.check_width(file.metadata.num_columns)
-    reading.check_size(8 * file.metadata.num_rows * file.metadata.num_columns)
-    names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
-    for batch in file.iter_batches(_batch_rows(len(names)), columns=names, use_threads=False):
-        table = pa.Table.from_batches([batch])
-        while any(pa.types.is_struct(field.type) for field in table.schema):
-            table = table.flatten()
-        yield Batch(table.column_names, [_simple(column.combine_chunks()) for column in table.columns])
+    with content() as stream:
+        about = read_metadata(stream)
+    reading.check_width(about.num_columns)
+    reading.check_size(8 * about.num_rows * about.num_columns)
+
+    def batches(reading: Reading) -> Iterator[Batch]:
+        with content() as stream:
+            file = ParquetFile(stream, pre_buffer=False)
+            names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+            for batch in file.iter_batches(_batch_rows(len(names)), columns=names, use_threads=False):
+                table = pa.Table.from_batches([batch])
+                while any(pa.types.is_struct(field.type) for field in table.schema):
+                    table = table.flatten()
+                cells = [_simple(column.combine_chunks()) for column in table.columns]
+                text = frozenset(place for place, each in enumerate(cells) if pa.types.is_string(each.type))
+                yield Batch(table.column_names, cells, text)
+
+    return Sheet(batches, survey=False, empty_part=not about.num_rows)
 
 
 def _batch_rows(columns: int) -> int:
@@ -74,6 +94,8 @@ def _simple(cells: pa.Array) -> pa.Array:
         return cells.cast(pa.string())
     if pa.types.is_decimal(kind):
         return cells.cast(pa.string()).cast(pa.float64())  # the direct cast rounds differently from text
+    if pa.types.is_duration(kind):
+        return pc.divide(cells.cast(pa.int64()).cast(pa.float64(), safe=False), _PER_SECOND[kind.unit])
     if pa.types.is_timestamp(kind):
         return pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+(\D|$)", r"\1")
     return pa.array([_text(value) for value in cells.to_pylist()], pa.string())
@@ -84,7 +106,10 @@ def _text(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, float):
-        return spell(float(value))
+        text = spell(float(value))
+        return text + "0" if re.fullmatch(EITHER_WAY["."], text) else text  # a number cell is never in doubt
+    if isinstance(value, timedelta):
+        return _text(value.total_seconds())
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, list | np.ndarray):
@@ -92,27 +117,36 @@ def _text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def read_json_lines(blocks: Iterable[str], reading: Reading) -> Iterator[Batch]:
+class _Literal(str):
+    """A JSON number or boolean, as it is written."""
+
+
+def json_sheet(file: TextFile) -> Sheet:
+    return Sheet(partial(_read_json_lines, file), survey=False, points=True)
+
+
+def _read_json_lines(file: TextFile, reading: Reading) -> Iterator[Batch]:
     line = 0
     names: dict[str, None] = {}
-    for block in blocks:
-        records = []
-        for text in block.removesuffix("\n").split("\n"):
-            line += 1
-            if text.strip():
-                records.append(_record(text, line, reading))
-        names |= {name: None for record in records for name in record}
-        reading.check_width(len(names))
-        step = _batch_rows(len(names))
-        for start in range(0, len(records), step):
-            some = records[start : start + step]
-            cells = [pa.array([record.get(name) for record in some], pa.string()) for name in names]
-            yield Batch(list(names), cells)
+    with file.open() as stream:
+        while block := file.read(stream, JSON_BLOCK):
+            records = []
+            for text in block.removesuffix("\n").split("\n"):
+                line += 1
+                if text.strip():
+                    records.append(_record(text, line, reading))
+            names |= {name: None for record in records for name in record}
+            reading.check_width(len(names))
+            step = _batch_rows(len(names))
+            for start in range(0, len(records), step):
+                columns = [[record.get(name) for record in records[start : start + step]] for name in names]
+                strings = frozenset(k for k, cells in enumerate(columns) if _Literal not in map(type, cells))
+                yield Batch(list(names), [pa.array(cells, pa.string()) for cells in columns], strings)
 
 
 def _record(text: str, line: int, reading: Reading) -> dict[str, str | None]:
     try:
-        record = json.loads(text.lstrip("\ufeff"), parse_float=str, parse_int=str)
+        record = json.loads(text.lstrip("\ufeff"), parse_float=_Literal, parse_int=_Literal, parse_constant=_Literal)
         if isinstance(record, dict):
             return dict(_flatten(record, ""))
     except (ValueError, RecursionError):
@@ -128,13 +162,26 @@ def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | N
         if isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{key}.")
         else:
-            yield prefix + key, _text(value) or None
+            yield prefix + key, _Literal(value) if isinstance(value, bool) else _text(value) or None
 
 
-def read_workbook(stream: IO[bytes], reading: Reading) -> Iterator[Batch]:
-    rows = _only_table(stream, reading)
+def workbook_sheet(content: Opener, reading: Reading) -> Sheet:
+    with content() as stream:
+        rows = _only_table(stream, reading)
     names, start = find_start(rows[:HEAD_ROWS], reading)
-    return data_rows([Batch(names, to_cells(rows[start:], len(names)))], reading, Counter())
+    if reading.header and looks_like_data(names, rows[start:HEAD_ROWS]):
+        _refuse_late_header(rows, start, reading)
+        raise unnamed_error(names, reading)
+    if not reading.header:
+        _refuse_late_header(rows, start + 1, reading)
+    cells = [pa.array([row[place] or None for row in rows[start:]], pa.string()) for place in range(len(names))]
+    return Sheet(lambda reading: data_rows([Batch(names, cells)], reading, Counter()))
+
+
+def _refuse_late_header(rows: Sequence[Row], start: int, reading: Reading) -> None:
+    for number, row in enumerate(rows[start:], start + 1):
+        if not any(cell[:1].isdigit() for cell in row) and is_late_header(row, rows[start - 1]):
+            raise late_header_error(f"row {number}", row, reading)
 
 
 def _only_table(stream: IO[bytes], reading: Reading) -> list[Row]:

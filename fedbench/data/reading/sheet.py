@@ -1,24 +1,31 @@
-"""What every format is turned into, and the search for a header among rows typed by people."""
+"""What every format is turned into, and what it is told while it is read."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from statistics import median_high
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO, Literal, TypedDict
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from fedbench.core.arrays import Floats, Ints
 from fedbench.core.errors import InputError
-from fedbench.data.reading.cells import fold, keys, parse
 
 MAX_COLUMNS = 10_000
 MAX_UNPACKED = 64 << 30  # bytes
 HEAD_ROWS = 200  # the header is looked for among these
 
-Row = Sequence[str]
+Opener = Callable[[], IO[bytes]]
+# `number`: words are missing. `text`: as written, but for spacing. `name`: a label or site, whose spellings merge.
+ColumnKind = Literal["number", "text", "name"]
+
+
+class ReadOptions(TypedDict, total=False):
+    """The `data` keys that say how to read. One that is absent or None is found from each file."""
+
+    header: bool
+    charset: str | None
+    delimiter: str | None
+    decimal: str | None
+    path: str | None
+    likely_decimal: str | None  # a mark for the columns that do not settle it, such as the training data's
 
 
 @dataclass(frozen=True)
@@ -27,11 +34,22 @@ class Batch:
 
     names: Sequence[str]
     cells: Sequence[pa.Array]
-    marks: str = "."  # the decimal marks that are usual in this kind of file, or "" if it has only points
-    grouped: bool = False  # whether a comma inside a number is, failing other signs, for thousands
+    text: frozenset[int] = frozenset()  # the places of the columns that the format declares as text
+    markers: bool = True  # whether a cell such as `-` may be missing; if not, the format's own are null already
 
     def __len__(self) -> int:
         return len(self.cells[0]) if self.cells else 0
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One table of any format."""
+
+    batches: Callable[["Reading"], Iterator[Batch]]  # from the start, each time
+    delimiter: str = ""
+    survey: bool = True  # whether any column's decimal mark could be a comma
+    points: bool = False  # whether the format itself lays down the decimal point
+    empty_part: bool = False  # a Parquet file without rows, which Spark writes for an idle task
 
 
 @dataclass(frozen=True)
@@ -39,15 +57,27 @@ class Reading:
     """One file being read: its name in messages, the options, and the notes for the user."""
 
     name: str
-    header: bool
+    options: ReadOptions
     notes: list[str]
+
+    @property
+    def header(self) -> bool:
+        return self.options.get("header", True)
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.name}: {problem}")
 
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.name}: {text}")
+
+    def not_read(self, names: Sequence[str], advice: str = "") -> None:
+        if names:
+            more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
+            self.note(f"did not read {', '.join(names[:20])}{more}. {advice}".strip())
+
     def skipped(self, count: int, what: str, where: str = "") -> None:
         if count:
-            self.notes.append(f"{self.name}: skipped {count:,} {what}{'s' * (count > 1)}{where}.")
+            self.note(f"skipped {count:,} {what}{'s' if count > 1 else ''}{where}.")
 
     def check_width(self, columns: int) -> None:
         if columns > MAX_COLUMNS:
@@ -62,111 +92,3 @@ class Reading:
                 f"it unpacks to more than {limit / 2**30:.3g} GB, the limit for this file. "
                 "If it is sound, unpack or export it as CSV, and give that."
             )
-
-
-def filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def extent(row: Row) -> int:
-    """The row's width without its trailing empty cells."""
-    return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
-
-
-def find_start(rows: Sequence[Row], reading: Reading) -> tuple[list[str], int]:
-    """The column names, and how many of the file's first rows come before the data."""
-    used = [place for place, row in enumerate(rows) if filled(row)]
-    if not used:
-        raise reading.error("it is empty. Give a file with a header and at least one row.")
-    reading.check_width(max(map(extent, rows)))
-    titles = _count_titles([rows[place] for place in used], reading.header)
-    first, *below = (rows[place] for place in used[titles:])
-    reading.skipped(titles, "title row", " above the table")
-    if not reading.header:
-        return [""] * len(first), used[titles]
-    if below and _is_data(first, below):
-        worded = [place for place, cell in enumerate(first) if any(map(str.isalpha, cell))]
-        label = worded[-1] if worded and worded[-1] >= extent(first) - 2 else extent(first) - 1
-        raise reading.error(
-            f"its first row ({', '.join(first[:4])[:60]}, ...) looks like data, not column names. "
-            "If it has no header, set data.header=false and give the label as a column number "
-            f"counted from 0, such as --label {label}. Otherwise, give its columns names."
-        )
-    return list(first), used[titles] + 1
-
-
-def _count_titles(rows: Sequence[Row], header: bool) -> int:
-    usual = median_high(map(filled, rows))
-    least = max(usual // 2 + 1, 2) if header else 2
-    titles = next((place for place, row in enumerate(rows) if filled(row) >= least), 0) if usual > 1 else 0
-    # A title of several cells, such as "Exported by, Ann", gives way to a wider row of names.
-    for place in range(titles + 1, min(titles + 10, len(rows) - 1) if header else 0):
-        if extent(rows[place]) > max(map(extent, rows[:place])):
-            is_names = np.isnan(_numbers(rows[place])).all() and filled(rows[place]) >= usual - 1
-            below = rows[place + 1]
-            is_data = len(below) >= extent(rows[place]) and not np.isnan(_numbers(below)).all()
-            return place if is_names and is_data else titles
-    return titles
-
-
-def _numbers(row: Row) -> Floats:
-    return parse(pa.array([cell.replace(",", "") for cell in row], pa.string()))[0]
-
-
-def _is_data(first: Row, below: Sequence[Row]) -> bool:
-    """Whether the first row has numbers, as data does, other than columns numbered 0, 1, 2."""
-    values = _numbers(first)
-    numbers = values[~np.isnan(values)].tolist()
-    if 2 * len(numbers) <= np.count_nonzero(~np.isnan(_numbers(below[0]))) or not numbers:
-        return False
-    words = [place for place in np.flatnonzero(np.isnan(values)).tolist() if first[place].strip()]
-    recurs = any(place < len(row) and row[place] == first[place] for place in words for row in below)
-    steps = {b - a for a, b in pairwise(numbers)}
-    ascending = min(steps, default=0) > 0 and all(number.is_integer() for number in numbers)
-    numbered = numbers == [0] or (ascending and (steps == {1} or len(words) == 1))
-    return recurs or not numbered
-
-
-def to_cells(rows: Sequence[Row], width: int) -> list[pa.Array]:
-    columns = zip(*rows, strict=True) if rows else [()] * width
-    return [pa.array([cell or None for cell in column], pa.string()) for column in columns]
-
-
-def data_rows(batches: Iterable[Batch], reading: Reading, skipped: Counter[str]) -> Iterator[Batch]:
-    """The batches without blank rows and repeated headers. At the end, notes what was skipped."""
-    for batch in batches:
-        blank = _rows_within(batch, [""])
-        headers = _repeated_headers(batch, blank, reading) if reading.header else []
-        skipped.update({"blank row": len(blank), "repeated header": len(headers)})
-        if len(blank) or headers:
-            keep = np.ones(len(batch), dtype=np.bool_)
-            keep[blank] = keep[headers] = False
-            batch = replace(batch, cells=[cells.filter(keep) for cells in batch.cells])
-        yield batch
-    for what, count in skipped.items():
-        reading.skipped(count, what)
-
-
-def _rows_within(batch: Batch, allowed: Sequence[str]) -> Ints:
-    """The rows whose every cell is among `allowed`. One column usually rules them all out."""
-    rows = np.arange(len(batch), dtype=np.int64)
-    wanted = keys(pa.array(allowed, pa.string()))
-    for cells in batch.cells:
-        if len(rows):
-            rows = rows[np.asarray(pc.is_in(keys(cells.take(rows)), wanted))]
-    return rows
-
-
-def _repeated_headers(batch: Batch, blank: Ints, reading: Reading) -> list[int]:
-    names = [fold(name) for name in batch.names]
-    headers = []
-    for place in np.setdiff1d(_rows_within(batch, batch.names), blank).tolist():
-        row = [fold(cells[place].as_py() or "") for cells in batch.cells]
-        if row == names:
-            headers.append(place)
-        elif sorted(row) == sorted(names):
-            raise reading.error(
-                f"a second header ({', '.join(row[:4])}, ...) has the columns in another order. "
-                "Save each table as its own file, and give their folder."
-            )
-    return headers

@@ -1,25 +1,18 @@
-"""Join the batches of one or more files into a table."""
+"""A source as one table, or as batches whose cells do not depend on each other."""
 
-import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import count
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from fedbench.core.arrays import Ints
-from fedbench.core.errors import InputError
-from fedbench.data.reading.cells import fold, keys, tidy
+from fedbench.data.reading.cells import fold
 from fedbench.data.reading.columns import Column
-from fedbench.data.reading.decimals import Decimals
-from fedbench.data.reading.files import open_tables, table_files
-from fedbench.data.reading.records import read_frame
-from fedbench.data.reading.sheet import Batch, Reading
+from fedbench.data.reading.scan import Scan
+from fedbench.data.reading.sheet import ColumnKind, Reading, ReadOptions
 
 
 @dataclass(frozen=True)
@@ -34,131 +27,96 @@ class InputTable:
     notes: tuple[str, ...]  # sentences for the user: what was skipped or coerced
 
 
+@dataclass(frozen=True)
+class InputBatch:
+    """Consecutive rows of one file, indexed by their number in the source."""
+
+    frame: pd.DataFrame  # every column that was asked for, under the name given; all missing if the file lacks it
+    file: str
+    file_columns: tuple[str, ...]  # all of the file's columns, as far as it has been read
+    unreadable: dict[str, int]  # the words in each `number` column that has any, which were read as missing
+    examples: dict[str, str]  # one of each column's unreadable words
+
+
 def read_table(
     source: Path | pd.DataFrame,
     *,
-    header: bool = True,
-    decimal: Literal[".", ","] | None = None,
     raw: bool = False,
     rows: Ints | None = None,
     columns: Sequence[str] | None = None,
+    kinds: Mapping[str, ColumnKind] | None = None,
+    **options: Unpack[ReadOptions],
 ) -> InputTable:
-    """Read a file, a folder of files or a DataFrame.
+    """Read a file, an archive, a folder or a DataFrame, or raise an `InputError` that names the fix.
 
-    `rows` (sorted) and `columns` keep only those, batch by batch. `raw` keeps every cell as it is spelled.
+    `rows` (sorted) and `columns` keep only those, batch by batch. `kinds` fixes how some columns are read, and the
+    others are numbers or text by their cells. `raw` keeps every cell as it is spelled. Names match in any case.
+
+    >>> read_table(Path("flows.csv"), kinds={"label": "name"}, decimal=",").frame  # doctest: +SKIP
     """
-    joiner = _Joiner(decimal, raw, rows, None if columns is None else {fold(name) for name in columns})
-    if isinstance(source, pd.DataFrame):
-        reading = Reading("DataFrame", header, joiner.notes)
-        digest = hashlib.sha256()
-        joiner.add(reading.name, reading, _hashed(read_frame(source, reading), digest))
-        return joiner.finish(digest.hexdigest())
-    source = Path(source).expanduser()
-    paths = _paths(source)
-    for path in paths:
-        for table in open_tables(path, path.name, Reading(str(path), header, joiner.notes)):
-            joiner.add(*table)
-    if not source.is_dir():
-        return joiner.finish(_digest(source))
-    listing = "".join(f"{_digest(path)}  {path.name}\n" for path in paths)
-    return joiner.finish(hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest())
+    if raw:
+        options["decimal"] = "."  # no number is read, so none is in doubt
+    fixed = {fold(name): kind for name, kind in (kinds or {}).items()}
+    scan = Scan(source, options, fixed, None if columns is None else {fold(name) for name in columns})
+    found: dict[str, Column] = {}
+    places: dict[int, dict[str, int]] = {}  # for each file, where its columns stand
+    sizes: dict[int, int] = {}
+    seen = kept = 0
+    for length, batch in scan:
+        chosen = None if rows is None else rows[slice(*np.searchsorted(rows, [seen, seen + length]))] - seen
+        for key, cells in batch.items():
+            column = found.setdefault(key, Column(cells.name, "raw" if raw else fixed.get(key)))
+            if scan.wanted is None or key in scan.wanted:
+                column.add(kept, cells if chosen is None else cells.take(chosen))
+        Reading(scan.files[-1], options, []).check_width(len(found))
+        file, added = len(scan.files) - 1, length if chosen is None else len(chosen)
+        places.setdefault(file, {}).update({key: cells.place for key, cells in batch.items()})
+        sizes[file] = sizes.get(file, 0) + added
+        seen, kept = seen + length, kept + added
+    file_keys = [sorted(own, key=own.__getitem__) for own in places.values()]
+    file_columns = tuple(tuple(found[key].name for key in own) for own in file_keys)
+    data = {}
+    for key in dict.fromkeys(key for own in file_keys for key in own):
+        column = found.pop(key)  # frees a text column's buffers before the next one is built
+        if scan.wanted is None or key in scan.wanted:
+            data[column.name] = column.finish(kept, scan.notes)
+    frame = pd.DataFrame(data, pd.RangeIndex(kept) if rows is None else pd.Index(rows[:kept]), copy=False)
+    file_of_row = np.repeat(np.arange(len(sizes), dtype=np.int64), list(sizes.values()))
+    return InputTable(frame, tuple(scan.files), file_of_row, file_columns, scan.digest(), tuple(scan.notes))
 
 
-def _paths(source: Path) -> list[Path]:
-    if source.is_file():
-        return [source]
-    if not source.is_dir():
-        problem = "it is a pipe or a device. Save it to a file" if source.exists() else "it does not exist"
-        raise InputError(f"{source}: {problem}. Give the path of a table, or of a folder of tables.")
-    if paths := table_files(source):
-        return paths
-    raise InputError(f"{source}: no CSV, Parquet, xlsx or JSON lines file is directly in it. Give one, or its folder.")
+def read_batches(
+    source: Path | pd.DataFrame,
+    kinds: Mapping[str, ColumnKind],
+    *,
+    size: int = 65_536,
+    notes: list[str] | None = None,
+    **options: Unpack[ReadOptions],
+) -> Iterator[InputBatch]:
+    """The columns in `kinds`, at most `size` rows at a time, in memory that does not grow with the source.
 
+    A `number` column is float64, and a `text` column is a Categorical of the cells as written, which an `Encoder`
+    matches with its categories. Neither depends on `size` or on other rows. Only a workbook is held whole.
+    `notes` gains what was skipped, and is complete after the last batch. An `InputError` can come at any batch.
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def _hashed(batches: Iterable[Batch], digest: "hashlib._Hash") -> Iterator[Batch]:
-    for batch in batches:
-        digest.update(repr(batch.names).encode())
-        for cells in batch.cells:
-            digest.update(pd.util.hash_array(cells.to_numpy(zero_copy_only=False)).tobytes())
-        yield batch
-
-
-def _unique(names: Sequence[str], header: bool) -> list[str]:
-    """Names made tidy and distinct, in the way that pandas does it."""
-    if not header:
-        return [str(place) for place in range(len(names))]
-    names = [tidy(name) or f"Unnamed: {place}" for place, name in enumerate(names)]
-    taken = {fold(name) for name in names}
-    unique: dict[str, str] = {}
-    for name in names:
-        if fold(name) in unique:
-            name = next(f"{name}.{n}" for n in count(1) if fold(f"{name}.{n}") not in taken)
-            taken.add(fold(name))
-        unique[fold(name)] = name
-    return list(unique.values())
-
-
-def _is_blank(cells: pa.Array) -> bool:
-    return bool(pc.all(pc.equal(keys(cells.cast(pa.string())), ""), min_count=0).as_py())
-
-
-@dataclass
-class _Joiner:
-    decimal: str | None
-    raw: bool
-    rows: Ints | None
-    wanted: set[str] | None
-    notes: list[str] = field(default_factory=list)
-    columns: dict[str, Column] = field(default_factory=dict)  # by folded name
-    files: list[tuple[str, tuple[str, ...], int]] = field(default_factory=list)  # name, columns, rows kept
-    seen: int = 0
-    kept: int = 0
-
-    def add(self, name: str, reading: Reading, batches: Iterable[Batch]) -> None:
-        decimals = Decimals(reading, self.decimal)
-        seen, kept = self.seen, self.kept
-        present: dict[int, str] = {}
-        for batch in batches:
-            if not self.raw:
-                decimals.learn(batch)
-            for place, title in enumerate(_unique(batch.names, reading.header)):
-                if place in present or batch.names[place].strip() or not _is_blank(batch.cells[place]):
-                    present[place] = fold(title)
-                    self.columns.setdefault(fold(title), Column(title))
-            self._store(batch, present, decimals)
-        if self.seen == seen:
-            raise reading.error("it has no data rows. Give a file with at least one.")
-        reading.check_width(len(self.columns))
-        self.files.append((name, tuple(present[place] for place in sorted(present)), self.kept - kept))
-
-    def _store(self, batch: Batch, present: dict[int, str], decimals: Decimals) -> None:
-        chosen = None
-        if self.rows is not None:
-            first, last = np.searchsorted(self.rows, [self.seen, self.seen + len(batch)])
-            chosen = self.rows[first:last] - self.seen
-        for place, key in present.items():
-            if self.wanted is None or key in self.wanted:
-                cells = batch.cells[place] if chosen is None else batch.cells[place].take(chosen)
-                if self.raw:
-                    self.columns[key].add_raw(self.kept, cells)
-                else:
-                    self.columns[key].add(self.kept, cells, decimals.of(place))
-        self.seen += len(batch)
-        self.kept += len(batch) if chosen is None else len(chosen)
-
-    def finish(self, digest: str) -> InputTable:
-        files, file_keys, sizes = zip(*self.files, strict=True)
-        file_columns = tuple(tuple(self.columns[key].name for key in own) for own in file_keys)
-        data = {}
-        for key in dict.fromkeys(key for own in file_keys for key in own):
-            column = self.columns.pop(key)  # frees a text column's buffers before the next one is built
-            if self.wanted is None or key in self.wanted:
-                data[column.name] = column.finish_raw(self.kept) if self.raw else column.finish(self.kept, self.notes)
-        index = pd.RangeIndex(self.kept) if self.rows is None else pd.Index(self.rows[: self.kept])
-        file = np.repeat(np.arange(len(files), dtype=np.int64), sizes)
-        return InputTable(pd.DataFrame(data, index, copy=False), files, file, file_columns, digest, tuple(self.notes))
+    >>> for batch in read_batches(Path("new.csv"), encoder.kinds):  # doctest: +SKIP
+    ...     x = encoder.transform(batch.frame)
+    """
+    fixed = {fold(name): kind for name, kind in kinds.items()}
+    scan = Scan(source, options, fixed, set(fixed), [] if notes is None else notes)
+    seen = 0
+    for length, batch in scan:
+        names = tuple(cells.name for cells in batch.values())
+        for start in range(0, length, size):
+            stop = min(start + size, length)
+            columns = {name: Column(name, kind) for name, kind in kinds.items()}
+            for name, column in columns.items():
+                if fold(name) in batch:
+                    column.add(0, batch[fold(name)].part(start, stop))
+            data = {name: column.finish(stop - start, []) for name, column in columns.items()}
+            frame = pd.DataFrame(data, pd.RangeIndex(seen + start, seen + stop), copy=False)
+            unreadable = {name: column.strays for name, column in columns.items() if column.strays}
+            yield InputBatch(
+                frame, scan.files[-1], names, unreadable, {name: columns[name].stray for name in unreadable}
+            )
+        seen += length
