@@ -132,6 +132,8 @@ def file_names(table: InputTable) -> pd.Categorical:
 def _label_column(frame: pd.DataFrame, settings: Data, layout: Layout | None) -> str:
     if settings.label is not None:
         return find_column(frame.columns, settings.label, "--label")
+    if "{label}" in (settings.path or ""):
+        return find_column(frame.columns, "label", "data.path")
     if layout is None:
         last = ", ".join(frame.columns[-8:])
         raise InputError(f"This is no known layout, so name its class column with --label. It ends in: {last}.")

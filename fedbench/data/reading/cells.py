@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,8 @@ BLANKS += ["#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"]
 BLANK_WORDS = ["na", "nat", "null"]  # missing too, except where they can be names, as of a site or a scan
 _MISSING = BLANKS + BLANK_WORDS
 _NAMED = {"true": 1.0, "false": 0.0, "∞": np.inf, "-∞": -np.inf} | dict.fromkeys(_MISSING, np.nan)
+
+_FEW = 16
 
 _NUMBER = r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)"
 _LEAD = r"[+-]?[1-9]\d{0,2}"
@@ -72,6 +75,19 @@ def keys(cells: pa.Array) -> pa.Array:
 
 def parse(cells: pa.Array, decimal: str = ".") -> tuple[Floats, Mask]:
     """Each cell's number (NaN if it has none), and which cells are words."""
+    if len(cells) <= _FEW:
+        numbers, words = _parse_few(tuple(cells.to_pylist()), decimal)
+        return numbers.copy(), words.copy()
+    return _parse(cells, decimal)
+
+
+@lru_cache(maxsize=256)
+def _parse_few(cells: tuple[str, ...], decimal: str) -> tuple[Floats, Mask]:
+    """Most text columns have the same few values in every batch, and compiling the patterns is then the whole cost."""
+    return _parse(pa.array(cells, pa.string()), decimal)
+
+
+def _parse(cells: pa.Array, decimal: str) -> tuple[Floats, Mask]:
     cells = _with_points(keys(_without_units(cells)), decimal)
     named = np.asarray(pc.index_in(cells, pa.array(list(_NAMED))).fill_null(-1))
     numbers = np.array([*_NAMED.values(), np.nan])[named]

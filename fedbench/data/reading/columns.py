@@ -124,8 +124,8 @@ class Column:
         """Move declared text to `numbers` where the column has other types too, or is plainly a measurement."""
         values, wordy = parse(pa.array(words, pa.string()), self.declared or ".")
         if not self.undeclared:
-            padded = any(re.match(r"0\d", word) for word in words)
-            if padded or (~wordy).sum() <= MOST_CODES or wordy.mean() > STRAY_SHARE:
+            coded = any(re.match(r"0\d", word) or (self.declared == "." and "," in word) for word in words)
+            if coded or (~wordy).sum() <= MOST_CODES or wordy.mean() > STRAY_SHARE:
                 return words, codes
             notes.append(f"Column '{self.name}' is stored as text, but holds many numbers, and was read as numbers.")
         numbers = _padded(self.numbers, rows, np.float64, np.nan)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from fedbench.core.errors import InputError
 from fedbench.data.reading.cells import DECIMAL_SIGNS, EITHER_WAY, keys, matches
-from fedbench.data.reading.sheet import Reading, Sheet
+from fedbench.data.reading.sheet import ColumnKind, Reading, Sheet
 
 _OTHER = {".": ",", ",": "."}
 _DECORATION = r"^\(|[)%-]$| [%kmgt]$"
@@ -32,13 +32,15 @@ class _Evidence:
     words: int = 0
     examples: dict[str, str] = field(default_factory=dict)
 
-    def add(self, cells: pa.Array) -> None:
+    def add(self, cells: pa.Array, delimiter: str) -> None:
         tally = pc.value_counts(cells)
         written, counts = tally.field("values"), np.asarray(tally.field("counts"))
         values = pc.utf8_rtrim_whitespace(pc.replace_substring_regex(keys(written), _DECORATION, ""))
+        # A comma-separated file is surveyed only if a cell has a comma, so only such cells may speak for one.
+        doubts = EITHER_WAY | {".": EITHER_WAY["."] + r"(\.\d{3})?"} if delimiter == "," else EITHER_WAY
         for mark in ".,":
-            doubtful = matches(values, EITHER_WAY[mark])
-            clear = matches(values, DECIMAL_SIGNS[mark]) & ~matches(values, "|".join(EITHER_WAY.values()))
+            doubtful = matches(values, doubts[mark])
+            clear = matches(values, DECIMAL_SIGNS[mark]) & ~matches(values, "|".join(doubts.values()))
             self.doubtful[mark] += int(counts[doubtful].sum())
             self.clear[mark] += int(counts[clear].sum())
             for key, found in {mark: doubtful, f"clear {mark}": clear}.items():
@@ -47,6 +49,10 @@ class _Evidence:
         self.small += int(counts[matches(values, r"[+-]?[1-9]\d{0,2}")].sum())
         self.numbers += int(counts[matches(values, r"[+-]?[\d.,][\d., ]*(e[+-]?\d+)?")].sum())
         self.words += int(counts[matches(values, r".*\pL\pL.*") & ~matches(values, "nan?|null|-?inf.*")].sum())
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.numbers > self.words
 
     @property
     def lead(self) -> int:
@@ -63,17 +69,21 @@ class _Evidence:
         return _OTHER[held] if self.small else held
 
 
-def decimal_marks(sheet: Sheet, reading: Reading, wanted: Callable[[int, str], bool]) -> Callable[[int], str]:
-    """The decimal mark of the column at each place. Only columns that are `wanted` as numbers can be refused."""
+def decimal_marks(
+    sheet: Sheet, reading: Reading, kind: Callable[[int, str], ColumnKind | None]
+) -> Callable[[int], str]:
+    """The decimal mark of the column at each place. Only those that will be numbers can be refused."""
     given = "." if sheet.points else reading.options.get("decimal")
     if given or not sheet.survey:
         return lambda place: given or "."
     columns, rows = _survey(sheet, reading)
-    numeric = {place: column for place, column in columns.items() if column.numbers > column.words}
     # A few odd cells, such as the list 1,17, say nothing about the file.
-    usual = {column.shown for column in numeric.values() if column.shown and column.lead >= 0.1 * rows}
+    usual = {each.shown for each in columns.values() if each.shown and each.is_numeric and each.lead >= 0.1 * rows}
     marks = {place: column.shown or "." for place, column in columns.items()}
-    numeric = {place: column for place, column in numeric.items() if wanted(place, column.name)}
+    kinds = {
+        place: kind(place, each.name) or ("number" if each.is_numeric else "text") for place, each in columns.items()
+    }
+    numeric = {place: column for place, column in columns.items() if kinds[place] == "number"}
     marks |= {place: _settle(column, usual, sheet.delimiter, reading) for place, column in numeric.items()}
     if sheet.delimiter != ";" or "." in usual:
         _note_commas([column for place, column in numeric.items() if marks[place] == ","], ",", reading)
@@ -88,7 +98,9 @@ def _survey(sheet: Sheet, reading: Reading) -> tuple[dict[int, _Evidence], int]:
         rows += len(batch)
         for place, cells in enumerate(batch.cells):
             if pa.types.is_string(cells.type):
-                columns.setdefault(place, _Evidence(batch.names[place].strip() or str(place))).add(cells)
+                columns.setdefault(place, _Evidence(batch.names[place].strip() or str(place))).add(
+                    cells, sheet.delimiter
+                )
     return columns, rows
 
 

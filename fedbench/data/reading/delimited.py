@@ -13,10 +13,11 @@ from pyarrow import csv
 from fedbench.data.reading.dialects import IGNORED, Dialect
 from fedbench.data.reading.headers import data_rows, extent
 from fedbench.data.reading.sheet import Batch, Reading, Sheet
-from fedbench.data.reading.text import MAX_LINE, TextFile
+from fedbench.data.reading.text import MAX_LINE, TextFile, occurs
 
 BLOCK = 8 << 20  # characters
 _SUMMARY_SIZE = 600  # nfdump's totals are shorter than this
+_SUMMARY = re.compile(r"^Summary\W*(total flows|flows|\Z)", re.MULTILINE)
 _OPEN_QUOTE = re.compile(r'"(?:[^"]++|"")*+\Z')
 
 
@@ -25,9 +26,11 @@ def delimited_sheet(file: TextFile, dialect: Dialect) -> Sheet:
         parser = _Parser(file, dialect)
         return data_rows(parser.batches(), reading, parser.skipped)
 
-    commas = file.quoted_commas if dialect.delimiter == "," else file.commas
-    marked = not dialect.missing and (commas or dialect.delimiter == ";")
-    return Sheet(batches, dialect.delimiter, survey=marked, points=bool(dialect.missing))
+    if dialect.missing:
+        return Sheet(batches, dialect.delimiter, survey=False, points=True)
+    if dialect.delimiter == ",":
+        return Sheet(batches, ",", survey=file.quoted_commas)
+    return Sheet(batches, dialect.delimiter, survey=dialect.delimiter == ";" or file.holds(r",|\.\d{3}\.\d{3}"))
 
 
 class _Parser:
@@ -41,6 +44,8 @@ class _Parser:
         mark = re.escape(dialect.delimiter)
         quoted = rf'"(?:[^"\n]++|"")*+"|"(?:[^"]++|"")*+"(?= *(?:[{mark}\n]|\Z))'
         self.closed = re.compile(rf'(?:[^"]++|(?<=[^{mark}\n])"|{quoted})*+')
+        cell = rf'(?:"(?:[^"\n]|"")*")?(?:[^"{mark}\n][^{mark}\n]*)?'
+        self.simple = rf"\A{cell}(?:[{mark}\n]{cell})*\z"  # the usual case, in which no cell spans lines
 
     def batches(self) -> Iterator[Batch]:
         dialect = self.dialect
@@ -58,11 +63,12 @@ class _Parser:
         """Whole records. Arrow would let a quote that is not closed swallow the rows after it."""
         read = partial(self.file.read, stream)
         written = read(BLOCK)
-        while "Summary" in written[-_SUMMARY_SIZE:] and len(written) < BLOCK + MAX_LINE and (more := read(1)):
+        while _SUMMARY.search(written[-_SUMMARY_SIZE:]) and (more := read(1)):
             written += more
         while True:
             block = self.dialect.rewrite(written)
-            found = self.closed.match(block) if self.dialect.quotes and '"' in block else None
+            simple = not self.dialect.quotes or '"' not in block or occurs(self.simple, block)
+            found = None if simple else self.closed.match(block)
             if found is None or found.end() == len(block):
                 return block
             inside = len(block) - found.end()
@@ -76,7 +82,7 @@ class _Parser:
         """The block's rows with a cell for each name, and its number of lines."""
         uneven: list[csv.InvalidRow] = []
         width = self.dialect.width
-        table = self._parse(block.replace(IGNORED + "\n", "").removesuffix(IGNORED), width, uneven)
+        table = self._parse(block, width, uneven)
         if width > self.width:
             self._check_surplus(table, block)
         table = self._fitted(table)
@@ -95,6 +101,8 @@ class _Parser:
             uneven.append(row)
             return "skip"
 
+        if IGNORED in text:
+            text = text.replace(IGNORED + "\n", "").removesuffix(IGNORED)
         data, names = text.encode(), [str(place) for place in range(width)]
         if not data:
             return pa.table(dict.fromkeys(names, pa.array([], pa.string())))
@@ -124,7 +132,7 @@ class _Parser:
         """Most rows are wider than the header, which is harmless only if they end in empty cells."""
         if any(cell.strip() for cells in table.columns[self.width :] for cell in cells.drop_null().to_pylist()):
             uneven: list[csv.InvalidRow] = []
-            self._parse(block.replace(IGNORED + "\n", "").removesuffix(IGNORED), self.width, uneven)
+            self._parse(block, self.width, uneven)
             for row in uneven:
                 self._mended(row, block)
 

@@ -132,7 +132,7 @@ def csv_dialect(file: TextFile) -> Dialect:
         raise unnamed_error(names, reading)
     if not reading.header:
         _refuse_late_header(file, rows[start], delimiter)
-    widths = Counter(len(row) for row in rows[start:] if len(row) >= max(extent(names), 1))
+    widths = Counter(len(row) for row in rows[start:] if len(row) >= (extent(names) or len(names)))
     width = max(widths, key=widths.__getitem__, default=len(names))
     return Dialect(names, delimiter, ends[start - 1] if start else 0, width, partial(_plain_csv, delimiter))
 

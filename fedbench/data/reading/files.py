@@ -77,7 +77,7 @@ def reported(reading: Reading) -> Iterator[None]:
         raise reading.error(f"it is damaged or cut short ({error}). Download or export it again.") from None
 
 
-def open_tables(path: Path, name: str, reading: Reading) -> Iterator[Entry]:
+def open_tables(path: Path, name: str, reading: Reading, alone: bool) -> Iterator[Entry]:
     """The tables of a file: one, unless it is an archive. Each can be read until the next is asked for."""
     with reported(reading), ExitStack() as stack:
         limit = min(max(MAX_RATIO * path.stat().st_size, FREE_UNPACKED), MAX_UNPACKED)
@@ -88,7 +88,7 @@ def open_tables(path: Path, name: str, reading: Reading) -> Iterator[Entry]:
         members = (_zip_members if kind == "zip" else _tar_members)(stack.enter_context(content()), reading, limit)
         tables = tables_among(members, deep=True)
         reading.not_read(left_out(members, tables))
-        places = places_in_archive(name, tables, reading.options.get("path"))
+        places = places_in_archive(name, tables, reading.options.get("path"), alone)
         for member, place in zip(tables, places, strict=True):
             inner = replace(reading, name=f"{reading.name}/{member}")
             with reported(inner), ExitStack() as own:

@@ -44,10 +44,14 @@ def list_folder(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[str]:
 
 
 def tables_among(names: Collection[str], deep: bool) -> list[str]:
-    """The names that look like tables, sorted. A packed file gives way to its unpacked copy."""
+    """The names that look like tables, sorted. A packed file gives way to its unpacked copy.
+
+    Unless `deep`, those at the top, or else those in the subfolders of a partitioned data set.
+    """
     tables = {name for name in names if _TABLE.fullmatch(name) and not (_HIDDEN.search(name) or _ABOUT.search(name))}
     copies = {name for name in tables if unpacked_name(name) != name and unpacked_name(name) in tables}
-    return sorted(name for name in tables - copies if deep or _PARTS.fullmatch(name))
+    found = sorted(tables - copies)
+    return found if deep else [name for name in found if "/" not in name] or list(filter(_PARTS.fullmatch, found))
 
 
 def left_out(names: Collection[str], read: Collection[str]) -> list[str]:
@@ -92,20 +96,20 @@ def partition_values(place: str) -> dict[str, str | None]:
     return {name: None if value == "__HIVE_DEFAULT_PARTITION__" else value for name, value in pairs}
 
 
-def places_in_archive(archive: str, members: Sequence[str], template: str | None) -> list[str]:
-    """Each member's path as `data.path` sees it: the way to write it that fits the most members.
+def places_in_archive(archive: str, members: Sequence[str], template: str | None, alone: bool) -> list[str]:
+    """Each member's path as `data.path` sees it: the first way to write it that fits the most members.
 
-    An archive stands for a folder of its name, or for the folder that holds it, or for its only file. Its
-    members may sit in one top folder, which is then the archive's own.
+    An archive stands for its only file, for a folder of its name, or, above all when it is `alone`, for the folder
+    that holds it. Its members may sit in one top folder, which is then the archive's own.
     """
-    folder = PurePosixPath(archive).parent
+    bases = [PurePosixPath(unpacked_name(archive)), PurePosixPath(archive).parent]
     bare = [member.partition("/")[2] for member in members]
     wrapped = all(bare) and len({member.partition("/")[0] for member in members}) == 1
     choices = [
         [str(base / name) for name in names]
+        for base in (bases[::-1] if alone else bases)
         for names in ([bare, members] if wrapped and template else [members])
-        for base in (PurePosixPath(unpacked_name(archive)), folder)
     ]
-    if len(members) == 1:
-        choices.append([archive])
+    if len(members) == 1 and template:
+        choices.insert(0, [archive])
     return max(choices, key=lambda places: sum(path_values(template or "", place) is not None for place in places))

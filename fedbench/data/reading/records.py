@@ -29,6 +29,7 @@ from fedbench.data.reading.text import TextFile
 
 BATCH_CELLS = 2_000_000
 JSON_BLOCK = 4 << 20  # characters
+_JSON = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode)
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -76,7 +77,8 @@ def parquet_sheet(content: Opener, reading: Reading) -> Sheet:
                 text = frozenset(place for place, each in enumerate(cells) if pa.types.is_string(each.type))
                 yield Batch(table.column_names, cells, text)
 
-    return Sheet(batches, survey=False, empty_part=not about.num_rows)
+    has_text = any(about.schema.column(k).physical_type == "BYTE_ARRAY" for k in range(about.num_columns))
+    return Sheet(batches, survey=has_text, empty_part=not about.num_rows)
 
 
 def _batch_rows(columns: int) -> int:
@@ -117,10 +119,6 @@ def _text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-class _Literal(str):
-    """A JSON number or boolean, as it is written."""
-
-
 def json_sheet(file: TextFile) -> Sheet:
     return Sheet(partial(_read_json_lines, file), survey=False, points=True)
 
@@ -140,13 +138,14 @@ def _read_json_lines(file: TextFile, reading: Reading) -> Iterator[Batch]:
             step = _batch_rows(len(names))
             for start in range(0, len(records), step):
                 columns = [[record.get(name) for record in records[start : start + step]] for name in names]
-                strings = frozenset(k for k, cells in enumerate(columns) if _Literal not in map(type, cells))
+                strings = frozenset(k for k, cells in enumerate(columns) if bytes not in map(type, cells))
                 yield Batch(list(names), [pa.array(cells, pa.string()) for cells in columns], strings)
 
 
-def _record(text: str, line: int, reading: Reading) -> dict[str, str | None]:
+def _record(text: str, line: int, reading: Reading) -> dict[str, str | bytes | None]:
+    """Numbers and booleans come as bytes, which keeps them as written, and apart from strings."""
     try:
-        record = json.loads(text.lstrip("\ufeff"), parse_float=_Literal, parse_int=_Literal, parse_constant=_Literal)
+        record = _JSON.decode(text.lstrip("\ufeff"))
         if isinstance(record, dict):
             return dict(_flatten(record, ""))
     except (ValueError, RecursionError):
@@ -157,12 +156,14 @@ def _record(text: str, line: int, reading: Reading) -> dict[str, str | None]:
     )
 
 
-def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | None]]:
+def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | bytes | None]]:
     for key, value in record.items():
         if isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{key}.")
+        elif isinstance(value, bytes):
+            yield prefix + key, value
         else:
-            yield prefix + key, _Literal(value) if isinstance(value, bool) else _text(value) or None
+            yield prefix + key, str(value).encode() if isinstance(value, bool) else _text(value) or None
 
 
 def workbook_sheet(content: Opener, reading: Reading) -> Sheet:

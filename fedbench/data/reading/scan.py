@@ -44,9 +44,10 @@ class Scan:
         self.source = Path(self.source).expanduser()
         whole, template = Reading(str(self.source), self.options, self.notes), self.options.get("path")
         unfit, empty = [], []
-        for name, path in _paths(self.source, whole).items():
+        paths = _paths(self.source, whole)
+        for name, path in paths.items():
             entries = 0
-            for entry in open_tables(path, name, replace(whole, name=str(path))):
+            for entry in open_tables(path, name, replace(whole, name=str(path)), alone=len(paths) == 1):
                 entries += 1
                 if template and path_values(template, entry.place) is None:
                     unfit.append(entry.place)
@@ -78,11 +79,11 @@ class Scan:
     def _batches(
         self, name: str, sheet: Sheet, reading: Reading, constants: Mapping[str, tuple[str | None, bool]]
     ) -> Iterator[tuple[int, dict[str, Cells]]]:
-        def as_number(place: int, title: str) -> bool:
+        def kind(place: int, title: str) -> ColumnKind | None:
             key = fold(title) if reading.header else str(place)
-            return self.kinds.get(key, "number") == "number" and (self.wanted is None or key in self.wanted)
+            return self.kinds.get(key) if self.wanted is None or key in self.wanted else "text"
 
-        mark = decimal_marks(sheet, reading, as_number)
+        mark = decimal_marks(sheet, reading, kind)
         self.files.append(name)
         present, rows = set[int](), 0
         for batch in sheet.batches(reading):

@@ -5,21 +5,28 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from typing import Any, TextIO, cast
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fedbench.data.reading.sheet import HEAD_ROWS, Opener, Reading
 
 MAX_LINE = 16 << 20
 _CHUNK = 1 << 16
 _SAMPLED_CHUNKS = 16
-_SNIFFED_LINES, _SNIFFED_SIZE = 40, 20_000
+_SNIFFED_LINES, _SNIFFED_SIZE = 60, 20_000
 
 # Short lists, because among all charsets a few accented letters fit dozens.
 _LATIN = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _OTHER_SCRIPTS = ["cp1251", "cp932"]
 _NAME_IT = "Name it, as in data.charset=cp1250, or save the file as UTF-8."
-_QUOTED_COMMA = re.compile(rb"\"[-+(\d. '\x80-\xff]*\d,\d")
+_QUOTED_COMMA = r"\"[-+(\d. '\x80-\xff]*\d,\d"
+
+
+def occurs(pattern: str, text: str | bytes) -> bool:
+    """`re.search` by Arrow's engine, which is several times faster on megabytes."""
+    return bool(pc.match_substring_regex(pa.scalar(text, pa.binary()), pattern).as_py())
 
 
 class TextFile:
@@ -27,7 +34,7 @@ class TextFile:
 
     def __init__(self, content: Opener, reading: Reading) -> None:
         self.content, self.reading = content, reading
-        self.commas = self.quoted_commas = False  # whether any cell could be a number with a comma
+        self.quoted_commas = False  # whether any quoted cell could be a number with a comma
         start, fields = self._survey()
         self.charset = reading.options.get("charset") or _find_charset(start, fields, reading)
         with self.open() as stream:
@@ -41,9 +48,8 @@ class TextFile:
                 start = start or chunk
                 if len(chunks) < _SAMPLED_CHUNKS and not chunk.isascii():
                     chunks.append(chunk)
-                self.commas = self.commas or b"," in chunk
                 if not self.quoted_commas and b'"' in chunk:
-                    self.quoted_commas = bool(_QUOTED_COMMA.search(chunk.replace(b"\0", b"")))
+                    self.quoted_commas = occurs(_QUOTED_COMMA, chunk.replace(b"\0", b""))
         lines = [line for chunk in chunks for line in chunk.splitlines() if not line.isascii()]
         fields = dict.fromkeys(field for line in lines for field in re.split(rb'[,;\t"]', line))
         return start, [field for field in fields if not field.isascii()][:1000]
@@ -56,6 +62,10 @@ class TextFile:
         except UnicodeError as error:
             problem = getattr(error, "reason", error)
             raise self.reading.error(f"its charset is not {self.charset} throughout ({problem}). {_NAME_IT}") from None
+
+    def holds(self, pattern: str) -> bool:
+        with self.open() as stream:
+            return any(occurs(pattern, block) for block in iter(lambda: self.read(stream, 1 << 20), ""))
 
     def read(self, stream: TextIO, size: int) -> str:
         """The next whole lines, of at least `size` characters, or "" at the end."""
@@ -71,8 +81,8 @@ class TextFile:
 def _find_charset(start: bytes, fields: Sequence[bytes], reading: Reading) -> str:
     import chardet
 
-    opening = start[:64] + re.split(rb"[,;\t\r\n]", start[64:], maxsplit=1)[0]  # shows a byte-order mark or UTF-16
-    sample = b" ".join([opening, *fields])
+    opening = start[:64] + re.split(rb"[,;\t\r\n]", start[64:], maxsplit=1)[0]  # with any byte-order mark
+    sample = start[:4096] if b"\0" in opening else b" ".join([opening, *fields])  # wide characters cannot be split
     # Text in another script has whole words outside ASCII.
     candidates = _LATIN + _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{3}", sample) else _LATIN
     charset = chardet.detect(sample, include_encodings=candidates)["encoding"]
@@ -110,11 +120,11 @@ def split_lines(lines: Sequence[str], reading: Reading) -> tuple[str, list[tuple
 def _find_delimiter(lines: Sequence[str], reading: Reading) -> str:
     from clevercsv import Detector
 
-    filled = (line for line in lines if line.strip())
-    count = min(max(_SNIFFED_SIZE // max(1, *map(len, lines)), 8), _SNIFFED_LINES)  # its time grows with the cells
-    sample = "\n".join(islice(filled, count))
-    if not re.search("[,;\t| ]", sample):
+    filled = [line for line in lines if line.strip()]
+    if not any(re.search("[,;\t| ]", line) for line in filled[1:] or filled):
         return ","  # one column
+    count = min(max(_SNIFFED_SIZE // max(map(len, filled)), 8), _SNIFFED_LINES)  # its time grows with the cells
+    sample = "\n".join(([line for line in filled if not line.startswith("#")] or filled)[:count])
     dialect = Detector().detect(sample, delimiters=",;\t| ", method="consistency")
     if dialect is None or not dialect.delimiter:
         raise reading.error("its delimiter is unclear. Name it, as in data.delimiter=';' or data.delimiter='\\t'.")
