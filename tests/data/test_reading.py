@@ -95,7 +95,7 @@ def test_decimal_mark(read):
         read("a;b\n1,234;5\n")
     assert read("a;b\n1,234;5\n", decimal=",").frame["a"][0] == 1.234
     assert read("a;b\n1,234;5\n", decimal=".").frame["a"][0] == 1234
-    assert read("a;b\n1.234;0,5\n", columns=["a"]).frame["a"][0] == 1234
+    assert read("a;b\n1.234;0,5\n987;0,5\n", columns=["a"]).frame["a"][0] == 1234
     assert read("a;b\n192.168.100.101;0,5\n").frame["a"][0] == "192.168.100.101"
 
 
