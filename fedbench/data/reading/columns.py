@@ -39,7 +39,7 @@ class Cells:
         return replace(self, values=self.values[start:stop])
 
 
-class Column:
+class ColumnBuilder:
     """Every row has a number (NaN if none) and a code into `words` (-1 if none).
 
     Both live in byte arrays, which grow in place: joining a list of batches would double the peak memory.

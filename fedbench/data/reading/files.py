@@ -57,7 +57,7 @@ _SIGNATURES = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class TableEntry:
     """One table: a file, or a member of an archive."""
 
     name: str
@@ -77,13 +77,13 @@ def reported(reading: Reading) -> Iterator[None]:
         raise reading.error(f"it is damaged or cut short ({error}). Download or export it again.") from None
 
 
-def open_tables(path: Path, name: str, reading: Reading, alone: bool) -> Iterator[Entry]:
+def open_tables(path: Path, name: str, reading: Reading, alone: bool) -> Iterator[TableEntry]:
     """The tables of a file: one, unless it is an archive. Each can be read until the next is asked for."""
     with reported(reading), ExitStack() as stack:
         limit = min(max(MAX_RATIO * path.stat().st_size, FREE_UNPACKED), MAX_UNPACKED)
         kind, content = _identify(lambda: path.open("rb"), reading, limit, stack)
         if kind not in ("zip", "tar"):
-            yield Entry(name, name, reading, partial(_sheet, kind, content, reading))
+            yield TableEntry(name, name, reading, partial(_sheet, kind, content, reading))
             return
         members = (_zip_members if kind == "zip" else _tar_members)(stack.enter_context(content()), reading, limit)
         tables = tables_among(members, deep=True)
@@ -93,7 +93,7 @@ def open_tables(path: Path, name: str, reading: Reading, alone: bool) -> Iterato
             inner = replace(reading, name=f"{reading.name}/{member}")
             with reported(inner), ExitStack() as own:
                 sheet = partial(_sheet, *_identify(members[member], inner, limit, own), inner)
-                yield Entry(name if len(tables) == 1 else f"{name}/{member}", place, inner, sheet)
+                yield TableEntry(name if len(tables) == 1 else f"{name}/{member}", place, inner, sheet)
 
 
 def _zip_members(stream: IO[bytes], reading: Reading, limit: int) -> dict[str, Opener]:

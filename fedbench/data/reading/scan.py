@@ -14,7 +14,7 @@ from fedbench.core.errors import InputError
 from fedbench.data.reading.cells import fold, keys, tidy
 from fedbench.data.reading.columns import Cells
 from fedbench.data.reading.decimals import decimal_marks
-from fedbench.data.reading.files import Entry, open_tables, reported
+from fedbench.data.reading.files import TableEntry, open_tables, reported
 from fedbench.data.reading.folders import left_out, list_folder, partition_values, path_values, tables_among
 from fedbench.data.reading.records import frame_sheet
 from fedbench.data.reading.sheet import Batch, ColumnKind, Reading, ReadOptions, Sheet
@@ -137,7 +137,7 @@ def _nothing_read(reading: Reading, unfit: list[str], empty: list[str]) -> Input
     return reading.error(f"the archive holds no table. Give a {_FORMATS} file.")
 
 
-def _constants(entry: Entry, template: str | None) -> dict[str, tuple[str | None, bool]]:
+def _constants(entry: TableEntry, template: str | None) -> dict[str, tuple[str | None, bool]]:
     """The columns in a file's path: each one's value, and whether it is text whatever it looks like."""
     named = (path_values(template, entry.place) if template else None) or {}
     partitions = {name: (value, False) for name, value in partition_values(entry.place).items()}

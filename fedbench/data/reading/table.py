@@ -10,7 +10,7 @@ import pandas as pd
 
 from fedbench.core.arrays import Ints
 from fedbench.data.reading.cells import fold
-from fedbench.data.reading.columns import Column
+from fedbench.data.reading.columns import ColumnBuilder
 from fedbench.data.reading.scan import Scan
 from fedbench.data.reading.sheet import ColumnKind, Reading, ReadOptions
 
@@ -58,14 +58,14 @@ def read_table(
         options["decimal"] = "."  # no number is read, so none is in doubt
     fixed = {fold(name): kind for name, kind in (kinds or {}).items()}
     scan = Scan(source, options, fixed, None if columns is None else {fold(name) for name in columns})
-    found: dict[str, Column] = {}
+    found: dict[str, ColumnBuilder] = {}
     places: dict[int, dict[str, int]] = {}  # for each file, where its columns stand
     sizes: dict[int, int] = {}
     seen = kept = 0
     for length, batch in scan:
         chosen = None if rows is None else rows[slice(*np.searchsorted(rows, [seen, seen + length]))] - seen
         for key, cells in batch.items():
-            column = found.setdefault(key, Column(cells.name, "raw" if raw else fixed.get(key)))
+            column = found.setdefault(key, ColumnBuilder(cells.name, "raw" if raw else fixed.get(key)))
             if scan.wanted is None or key in scan.wanted:
                 column.add(kept, cells if chosen is None else cells.take(chosen))
         Reading(scan.files[-1], options, []).check_width(len(found))
@@ -109,7 +109,7 @@ def read_batches(
         names = tuple(cells.name for cells in batch.values())
         for start in range(0, length, size):
             stop = min(start + size, length)
-            columns = {name: Column(name, kind) for name, kind in kinds.items()}
+            columns = {name: ColumnBuilder(name, kind) for name, kind in kinds.items()}
             for name, column in columns.items():
                 if fold(name) in batch:
                     column.add(0, batch[fold(name)].part(start, stop))
