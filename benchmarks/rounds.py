@@ -19,13 +19,12 @@ from benchmarks.references import (
 from fedbench import Study
 from fedbench.core.classes import Classes
 from fedbench.data.prepare import Prepared
-from fedbench.federation.rounds import train_rounds
-from fedbench.federation.strategies import FedAvg
 from fedbench.partition import Partition
+from fedbench.simulation.train import simulate
 
 
 def whole_rounds(clients: int = CLIENTS, rows: int = ROWS, rounds: int = 1) -> Callable[[], object]:
-    """The engine's own path: dealing shards, training, messages, aggregation, and scoring 30% more rows."""
+    """The engine's own path: dealing rows, training, messages, aggregation, and scoring 30% more rows."""
     sizes = [clients * rows, clients * rows // 7, 2 * clients * rows // 7]
     (everything,) = shards(1, sum(sizes))
     meta = pd.DataFrame({"y": everything.y, "part": np.repeat(range(3), sizes)})
@@ -33,7 +32,7 @@ def whole_rounds(clients: int = CLIENTS, rows: int = ROWS, rounds: int = 1) -> C
     data = Prepared(everything.x, meta, classes, encoder=None, card=None)
     partition = Partition(np.arange(sum(sizes)) % clients, tuple(map(str, range(clients))))
     plan = Study.load({"rounds": rounds}).variants["default"]
-    return lambda: train_rounds(data, partition, plan, 0, FedAvg())
+    return lambda: simulate(data, partition, plan, 0)
 
 
 def main() -> None:

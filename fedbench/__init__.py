@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fedbench.federation.clients import Client
     from fedbench.federation.compression import Compressor
+    from fedbench.federation.server import Server
     from fedbench.federation.strategies import Strategy, Update
     from fedbench.partition import Partitioner
     from fedbench.results.model import load_model
@@ -12,13 +14,26 @@ if TYPE_CHECKING:
     from fedbench.runs.execute import run
     from fedbench.study.study import Study
 
-__all__ = ["Compressor", "Partitioner", "Results", "Strategy", "Study", "Update", "load_model", "run"]
+__all__ = [
+    "Client",
+    "Compressor",
+    "Partitioner",
+    "Results",
+    "Server",
+    "Strategy",
+    "Study",
+    "Update",
+    "load_model",
+    "run",
+]
 
 # Imported on first use, so that `fedbench --help` loads no numerical library.
 _HOMES = {
+    "Client": "federation.clients",
     "Compressor": "federation.compression",
     "Partitioner": "partition",
     "Results": "results.results",
+    "Server": "federation.server",
     "Strategy": "federation.strategies",
     "Study": "study.study",
     "Update": "federation.strategies",

@@ -6,6 +6,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from fedbench.core.imports import source_digest
+
 Vector = NDArray[np.float32]  # a model's weights, flat
 Matrix = NDArray[np.float32]  # rows by features
 Floats = NDArray[np.float64]
@@ -17,7 +19,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def compiled(**options: Any) -> Callable[[F], F]:
-    """`numba.njit`, cached on disk, keeping the function's annotations for mypy."""
+    """`numba.njit`, cached on disk, keeping the function's annotations for mypy.
+
+    numba checks only the function's own file for edits, though it compiles in the constants and
+    functions of others. It names cache files after the function, so a digest of those goes in the name.
+    """
     from numba import njit
 
-    return cast(Callable[[F], F], njit(cache=True, error_model="numpy", **options))
+    def decorate(function: F) -> F:
+        function.__qualname__ += f"_{source_digest(function.__module__)}"
+        return cast(F, njit(cache=True, error_model="numpy", **options)(function))
+
+    return decorate

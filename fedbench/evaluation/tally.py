@@ -1,5 +1,6 @@
 """One compiled pass over scored rows, from which every metric but AUC follows."""
 
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,17 @@ class Tally(NamedTuple):
     log_loss: float  # summed over rows, as is the next
     squared_error: float
     reliability: Floats  # for each confidence bin: rows, summed confidence, summed outcome
+
+    @classmethod
+    def of(cls, flat: Floats) -> "Tally":
+        """From a row of `tally_groups`, or a sum of such rows."""
+        confusion, (log_loss, squared_error), reliability = np.split(flat, [-3 * BINS - 2, -3 * BINS])
+        classes = isqrt(len(confusion))
+        return cls(confusion.astype(np.int64).reshape(classes, -1), log_loss, squared_error, reliability.reshape(-1, 3))
+
+
+def flat_size(classes: int) -> int:
+    return classes * classes + 2 + 3 * BINS
 
 
 @compiled()
@@ -58,3 +70,23 @@ def _tally(y: Ints, p: Floats, predicted: Ints) -> tuple[Ints, float, float, Flo
         reliability[slot, 1] += p[i, judged]
         reliability[slot, 2] += y[i] == judged
     return confusion, log_loss, squared_error, reliability
+
+
+def tally_groups(y: Ints, logits: Array, ends: Ints) -> Floats:
+    """The tally of the likeliest class for each run of rows, as one flat row, so that tallies can be added."""
+    p, flat = softmax(logits), np.empty((len(ends), flat_size(logits.shape[1])))
+    _fill_groups(y, p, p.argmax(1), ends, flat)
+    return flat
+
+
+@compiled()
+def _fill_groups(y: Ints, p: Floats, predicted: Ints, ends: Ints, flat: Floats) -> None:
+    start = 0
+    for group, end in enumerate(ends):
+        confusion, log_loss, squared_error, reliability = _tally(y[start:end], p[start:end], predicted[start:end])
+        for i, rows in enumerate(confusion.flat):
+            flat[group, i] = rows
+        flat[group, confusion.size], flat[group, confusion.size + 1] = log_loss, squared_error
+        for i, value in enumerate(reliability.flat):
+            flat[group, confusion.size + 2 + i] = value
+        start = end

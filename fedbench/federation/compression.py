@@ -10,18 +10,45 @@ from fedbench.core.settings import Share
 
 
 class Compressor:
-    """A subclass needs `encode` and `decode`. It is built afresh for each run.
+    """How an update becomes bytes, and back: `compression.kind=file.py:Class`.
 
-    With `error_feedback`, each client adds what its last message lost to its next (Stich et al., 2018).
+    A subclass needs `encode` and `decode`. Its constructor's arguments are its keys in the study. It is
+    built afresh for each run, and in a simulation one instance serves the server and every client. An
+    error in it fails that run alone.
+
+    Attributes:
+        error_feedback: Each client adds what its last message lost to its next (Stich et al., 2018).
+
+    Example:
+        >>> class Half(Compressor):
+        ...     def encode(self, delta):
+        ...         return delta.astype(np.float16).tobytes()
+        ...
+        ...     def decode(self, message, size):
+        ...         return np.frombuffer(message, np.float16)
     """
 
     error_feedback: bool = False
 
     def encode(self, delta: Vector) -> bytes:
+        """The message. Its length counts in `bytes_up`.
+
+        Args:
+            delta: The change in the shared, trained weights: float32, shape (size,). A module's buffers
+                are not in it, and travel whole.
+        """
         raise NotImplementedError
 
     def decode(self, message: bytes, size: int) -> Vector:
-        """`size` is the number of weights, which both sides know."""
+        """The update that a message stands for.
+
+        Args:
+            message: What `encode` returned.
+            size: The length of `delta`, which both sides know.
+
+        Returns:
+            A vector of shape (size,). Any other shape fails the run.
+        """
         raise NotImplementedError
 
 
@@ -88,3 +115,7 @@ def _index_type(size: int) -> np.dtype:
 COMPRESSORS = Registry[Compressor](
     "compression", {"none": Uncompressed, "topk": TopK, "int8": Quantised}, subclass_of(Compressor, "encode", "decode")
 )
+
+
+def is_lossless(compressor: Compressor) -> bool:
+    return type(compressor) is Uncompressed

@@ -1,45 +1,31 @@
-"""The values of `strategy.kind`: the strategies of the round loop, and the other ways to train."""
-
-from dataclasses import dataclass
+"""The values of `strategy.kind`."""
 
 from fedbench.core.kinds import Registry, subclass_of
-from fedbench.core.settings import Count
-from fedbench.federation.cures import FedAdam, FedAvgM, FedBuff, Scaffold
-from fedbench.federation.strategies import FedAsync, FedAvg, Strategy
+from fedbench.core.plugins import Plugin
+from fedbench.federation.method import Method
+from fedbench.federation.methods.alone import Central, Local
+from fedbench.federation.methods.histogram import Histogram
+from fedbench.federation.methods.rounds import in_rounds
+from fedbench.federation.methods.scaffold import Scaffold
+from fedbench.federation.strategies import FedAdam, FedAsync, FedAvg, FedAvgM, FedBuff, Strategy
 
 
-@dataclass
-class Central:
-    """No federation: one holder has every row.
-
-    With `patience`, it stops after that many rounds without a lower validation loss, and keeps the lowest.
-    """
-
-    patience: Count | None = None
+def _plugged_in(plugin: Plugin) -> type[Method]:
+    return in_rounds(subclass_of(Strategy, "aggregate")(plugin))
 
 
-@dataclass
-class Local:
-    """No federation: each client trains alone."""
-
-
-@dataclass
-class Histogram:
-    """Boosted trees, grown from the clients' summed histograms."""
-
-
-STRATEGIES = Registry[Strategy | Central | Local | Histogram](
+METHODS = Registry[Method](
     "strategy",
     {
         "central": Central,
         "local": Local,
         "histogram": Histogram,
-        "fedavg": FedAvg,
-        "fedasync": FedAsync,
-        "fedavgm": FedAvgM,
-        "fedadam": FedAdam,
-        "fedbuff": FedBuff,
+        "fedavg": in_rounds(FedAvg),
+        "fedasync": in_rounds(FedAsync),
+        "fedavgm": in_rounds(FedAvgM),
+        "fedadam": in_rounds(FedAdam),
+        "fedbuff": in_rounds(FedBuff),
         "scaffold": Scaffold,
     },
-    subclass_of(Strategy, "aggregate"),
+    _plugged_in,
 )

@@ -4,22 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fedbench.core.arrays import Ints, Vector
+from fedbench.core.arrays import Vector
 from fedbench.core.errors import DivergedError
-from fedbench.data.prepare import Prepared
 from fedbench.evaluation.curves import Record
-from fedbench.evaluation.metrics import Metrics, Scores, auc, summarise
-from fedbench.evaluation.tally import tally
-from fedbench.models.base import Iterative
-from fedbench.models.learner import Learner
+from fedbench.evaluation.metrics import Metrics, Scoped
+from fedbench.federation.link import Link
+from fedbench.federation.messages import Arrays
+from fedbench.federation.plan import Job
+from fedbench.federation.scoring import score
 
 CURVES = ("accuracy", "balanced_accuracy", "macro_f1", "log_loss", "brier", "ece", "f1", "recall", "auc")
-
-
-def check_finite(values: np.ndarray, round: int) -> None:
-    if not np.isfinite(values).all():
-        raise DivergedError(f"Training diverged in round {round}. A lower train.lr may help.")
-
 
 Stop = Callable[[list[Record]], bool]  # sees one round's validation records, and says whether to give up
 
@@ -28,36 +22,34 @@ class StoppedError(Exception):
     """A training was given up. Its one argument is the record so far."""
 
 
+def check_finite(weights: Vector, round: int) -> None:
+    if not np.isfinite(weights).all():
+        raise _diverged(round)
+
+
+def _diverged(round: int) -> DivergedError:
+    return DivergedError(f"Training diverged in round {round}. A lower train.lr may help.")
+
+
 class Monitor:
-    def __init__(self, data: Prepared, model: Iterative, learner: Learner, stop: Stop | None) -> None:
-        self.data, self.model, self.learner, self.stop = data, model, learner, stop
+    def __init__(self, job: Job, link: Link, stop: Stop | None = None) -> None:
+        self.job, self.link, self.stop = job, link, stop
         self.history: list[Record] = []
-        self.parts = {"validation": data.validation, "test": data.test}
-        self.domains = {part: data.domains(rows) for part, rows in self.parts.items()}
 
-    def record(self, round: int, weights: Vector, training: Metrics) -> float:
-        """Score the round's weights. Only the validation loss is returned: test rows choose nothing."""
-        check_finite(weights, round)
-        self.history += [(round, "train", "all", metric, value) for metric, value in training.items()]
-        start = len(self.history)
-        loss = self._score(round, weights, "validation")
-        if self.stop and self.stop(self.history[start:]):
+    def record(self, round: int, model: Arrays, training: Metrics) -> float:
+        """Have the sites score the round's model. Only the validation loss is returned: test rows choose nothing."""
+        scores = score(self.job, self.link, round, model)
+        if scores is None:
+            raise _diverged(round)
+        self.history += [(round, "train", "all", *item) for item in (training | self.link.spent()).items()]
+        validation = _records(round, "validation", scores["validation"])
+        self.history += validation
+        if self.stop and self.stop(validation):
             raise StoppedError(self.history)
-        self._score(round, weights, "test")
-        return loss
+        self.history += _records(round, "test", scores["test"])
+        overall = scores["validation"]["all"]
+        return overall["log_loss"] if self.job.model.probabilistic else 1 - overall["auc"]
 
-    def _score(self, round: int, weights: Vector, part: str) -> float:
-        x, y = self.data.x[self.parts[part]], self.data.y[self.parts[part]]
-        scores = Scores.of(self.model.logits(self.learner.outputs(weights, x), x))
-        check_finite(scores.p[:, 0], round)  # one logit that is not finite spoils its whole row
-        scoped = {"all": self._measure(y, scores)}
-        scoped |= {scope: self._measure(y[rows], scores.take(rows)) for scope, rows in self.domains[part].items()}
-        self.history += [
-            (round, part, scope, name, m[name]) for scope, m in scoped.items() for name in CURVES if name in m
-        ]
-        return scoped["all"]["log_loss"] if self.model.probabilistic else 1 - scoped["all"]["auc"]
 
-    def _measure(self, y: Ints, scores: Scores) -> Metrics:
-        if not self.model.probabilistic:  # it has no threshold yet, so only its ranking can be judged
-            return {"auc": auc(y, scores)}
-        return summarise(tally(y, scores.p, scores.predicted), self.data.classes)
+def _records(round: int, part: str, scoped: Scoped) -> list[Record]:
+    return [(round, part, scope, name, m[name]) for scope, m in scoped.items() for name in CURVES if name in m]

@@ -6,7 +6,6 @@ Both come from Opacus's Rényi (RDP) accountant, at its default orders.
 import math
 import warnings
 from bisect import bisect_left
-from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any
 
@@ -15,7 +14,7 @@ from pydantic import Field
 
 from fedbench.core.errors import InputError
 from fedbench.core.settings import Positive, Section
-from fedbench.models.learner import Noise, Shard, Train
+from fedbench.models.learner import Noise, Train
 
 DEFAULT_CLIP = 1.0
 _MULTIPLIERS = np.geomspace(0.1, 1e5, 2**15 - 1)  # to choose from, each 0.04% above the last
@@ -33,26 +32,24 @@ class Privacy(Section):
         return self.epsilon is not None or self.clip is not None
 
 
-def protect(shard: Shard, privacy: Privacy, train: Train, rounds: int) -> Shard:
-    """The shard with the least noise that keeps its holder within ε, if it trains in every round."""
-    if not privacy.active:
-        return shard
+def noise_for(rows: int, privacy: Privacy, train: Train, rounds: int) -> Noise:
+    """The least noise that keeps a site with that many rows within ε, if it trains in every round."""
     multiplier = 0.0
     if privacy.epsilon is not None:
-        steps = rounds * train.epochs * train.batches(len(shard.x))
-        multiplier = _least_multiplier(privacy.epsilon, privacy.delta, _sample_rate(shard, train), steps)
-    return replace(shard, noise=Noise(privacy.clip or DEFAULT_CLIP, multiplier))
+        steps = rounds * train.epochs * train.batches(rows)
+        multiplier = _least_multiplier(privacy.epsilon, privacy.delta, _sample_rate(rows, train), steps)
+    return Noise(privacy.clip or DEFAULT_CLIP, multiplier)
 
 
-def spent(shard: Shard, privacy: Privacy, train: Train, steps: int) -> dict[str, float]:
-    """What `steps` steps on a shard from `protect` cost. Without noise there is no guarantee, and ε is NaN."""
-    multiplier, rate = shard.noise.multiplier if shard.noise else 0.0, _sample_rate(shard, train)
-    epsilon = _epsilon(multiplier, privacy.delta, rate, int(steps)) if multiplier else math.nan
-    return {"epsilon": epsilon, "noise_multiplier": multiplier, "sample_rate": rate, "steps": float(steps)}
+def spent(rows: int, noise: Noise, privacy: Privacy, train: Train, steps: int) -> dict[str, float]:
+    """What `steps` steps cost. Without noise there is no guarantee, and ε is NaN."""
+    rate = _sample_rate(rows, train)
+    epsilon = _epsilon(noise.multiplier, privacy.delta, rate, steps) if noise.multiplier else math.nan
+    return {"epsilon": epsilon, "noise_multiplier": noise.multiplier, "sample_rate": rate, "steps": float(steps)}
 
 
-def _sample_rate(shard: Shard, train: Train) -> float:
-    return 1 / max(train.batches(len(shard.x)), 1)
+def _sample_rate(rows: int, train: Train) -> float:
+    return 1 / max(train.batches(rows), 1)
 
 
 @cache

@@ -1,7 +1,7 @@
 """What a model is to the engine."""
 
 from importlib.util import find_spec
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from fedbench.core.arrays import Array, Floats, Matrix, Vector
 from fedbench.core.errors import InputError
@@ -14,10 +14,16 @@ class Predictor(Protocol):
 
 
 class Model:
-    """Settings that describe a detector."""
+    """Settings that describe a detector. Its facts say which methods can train it."""
 
     probabilistic = True  # False where its scores only rank rows
     trivial = False  # True where it ignores the features
+    fits_at_once = False  # it has `fit`
+    has_weights = False  # it has `learner` and `predictor`
+    has_dp_sgd = False
+    has_module = False  # it can train as a torch module
+    grows_from_sums = False
+    fit_reads: ClassVar[tuple[str, ...]] = ()  # the study's other keys that matter when it is fitted at once
 
     def check(self, train: Train) -> None:
         """Refuse training settings that this model cannot follow."""
@@ -25,22 +31,8 @@ class Model:
     def check_shape(self, features: int, classes: int) -> None:
         """Refuse data that this model cannot take."""
 
-
-class Fitted(Model):
-    """A model that is fitted in one go, on rows held in one place."""
-
     def fit(self, shard: Shard, random_state: int) -> Predictor:
         raise NotImplementedError
-
-
-class Iterative(Model):
-    """A model whose weights improve step by step, so that clients can share them."""
-
-    def check(self, train: Train) -> None:
-        if train.backend == "torch" and not find_spec("torch"):
-            raise InputError("train.backend=torch needs PyTorch. Install it with: pip install torch")
-        if train.lr_decay:
-            raise InputError("train.lr_decay is for model.kind=logistic. Set it to 0 for a network.")
 
     def learner(self, features: int, classes: int, train: Train) -> Learner:
         raise NotImplementedError
@@ -51,3 +43,21 @@ class Iterative(Model):
     def logits(self, outputs: Array, x: Matrix) -> Array:
         """What the learner's outputs for `x` say about the classes."""
         return outputs
+
+
+class Fitted(Model):
+    """A model that is fitted in one go, on rows held in one place."""
+
+    fits_at_once = True
+
+
+class Iterative(Model):
+    """A model whose weights improve step by step, so that clients can share them."""
+
+    has_weights = has_module = True
+
+    def check(self, train: Train) -> None:
+        if train.backend == "torch" and not find_spec("torch"):
+            raise InputError("train.backend=torch needs PyTorch. Install it with: pip install torch")
+        if train.lr_decay:
+            raise InputError("train.lr_decay is for model.kind=logistic. Set it to 0 for a network.")

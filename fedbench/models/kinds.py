@@ -28,6 +28,7 @@ class Mlp(Iterative):
     hidden: Several[Count] = (64, 32)
     dropout: Several[Rate] = (0.25, 0.2)
     l2: Several[NonNegative] = (0.001, 0.0)
+    has_dp_sgd = True
 
     def network(self, features: int, classes: int) -> Network:
         depth = len(self.hidden)
@@ -47,6 +48,7 @@ class Autoencoder(Iterative):
 
     hidden: Several[Count] = (32, 8, 32)
     probabilistic = False
+    has_dp_sgd = True
 
     def learner(self, features: int, classes: int, train: Train) -> Learner:
         none = (0.0,) * len(self.hidden)
@@ -90,6 +92,8 @@ class Logistic(Iterative, Fitted):
     """Logistic regression with (penalty/2)·‖w‖² on the mean loss. One site solves it to convergence."""
 
     penalty: Positive = 1e-4
+    has_module = False
+    fit_reads = ("privacy", "train.backend", "train.class_weight")
 
     def check(self, train: Train) -> None:
         if train.backend != "fused":

@@ -73,7 +73,18 @@ class Trained(NamedTuple):
     steps: int
 
 
+class LayerShape(NamedTuple):
+    """One array of a model's flat weights."""
+
+    name: str
+    shape: tuple[int, ...]
+    buffer: bool = False  # a running statistic, which no gradient trains. Buffers come last
+
+
 class Learner(Protocol):
+    def layers(self) -> list[LayerShape]:
+        """In the order of the flat vector."""
+
     def initial(self, key: int) -> Vector: ...
 
     def train(

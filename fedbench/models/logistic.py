@@ -1,12 +1,14 @@
 """Logistic regression, trained in one compiled call, since a step may be as small as one row."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from fedbench.core.arrays import Array, Floats, Ints, Matrix, Vector, compiled
-from fedbench.models.learner import Moments, Shard, Train, Trained
+from fedbench.models.learner import LayerShape, Learner, Moments, Shard, Train, Trained
+from fedbench.models.network import Network
 
 
 class Steps(NamedTuple):
@@ -29,6 +31,9 @@ class LogisticLearner:
 
     def matrix(self, weights: Array) -> Floats:
         return weights.astype(np.float64).reshape(-1, self.features + 1)
+
+    def layers(self) -> list[LayerShape]:
+        return [LayerShape("output", self.matrix(self.initial(0)).shape)]
 
     def initial(self, key: int) -> Vector:
         return np.zeros((self.features + 1) * (1 if self.classes == 2 else self.classes), np.float32)
@@ -55,7 +60,14 @@ class LogisticLearner:
 
     def outputs(self, weights: Vector, x: Matrix) -> Array:
         kernel, bias = as_layer(self.matrix(weights))
-        return x @ kernel.astype(np.float32) + bias
+        return self._product.outputs(np.append(kernel, np.zeros(self.classes)).astype(np.float32), x) + bias
+
+    @cached_property
+    def _product(self) -> Learner:
+        """BLAS rounds a row differently in a small batch, so a site's scores would depend on its size."""
+        from fedbench.models.fused import FusedLearner
+
+        return FusedLearner(Network((self.features, self.classes), (), ()), self.settings)
 
 
 def as_layer(w: Floats) -> tuple[Floats, Floats]:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from fedbench.core.arrays import Matrix, Vector
+from fedbench.models.learner import LayerShape
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,16 @@ class Network:
     def size(self) -> int:
         """The number of parameters."""
         return sum((inputs + 1) * outputs for inputs, outputs in pairwise(self.sizes))
+
+    @property
+    def names(self) -> list[str]:
+        return [*(f"hidden{k}" for k in range(1, len(self.sizes) - 1)), "output"]
+
+    def shapes(self) -> list[LayerShape]:
+        shapes = []
+        for name, (inputs, outputs) in zip(self.names, pairwise(self.sizes), strict=True):
+            shapes += [LayerShape(f"{name}.kernel", (inputs, outputs)), LayerShape(f"{name}.bias", (outputs,))]
+        return shapes
 
     def layers(self, weights: Vector) -> list[tuple[Matrix, Vector]]:
         """Views of each layer's kernel (inputs by outputs) and bias, which lie in that order."""

@@ -1,8 +1,10 @@
 """Local training in PyTorch: the fused trainer's readable reference, and the route to GPUs and any module."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,10 +13,12 @@ from torch.nn import functional
 
 from fedbench.core.arrays import Array, Matrix, Vector
 from fedbench.models.fused.draws import epoch_order
-from fedbench.models.learner import Moments, Shard, Train, Trained
+from fedbench.models.learner import LayerShape, Moments, Shard, Train, Trained
 from fedbench.models.network import Network
 
 OUTPUT_ROWS = 8192  # scored at a time, to bound the activations' memory
+
+RowLoss = Callable[[nn.Module, Tensor, Tensor], Tensor]  # the module, a batch and its labels, to each row's loss
 
 
 class ModuleLearner:
@@ -30,6 +34,14 @@ class ModuleLearner:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         with self._seeded(0):
             self.module = build().to(self.device)
+        self.row_loss: RowLoss | None = None  # takes the place of the model's own
+        for layer in self.module.modules():
+            if isinstance(layer, nn.modules.batchnorm._BatchNorm):
+                _allow_one_row(layer)
+
+    def layers(self) -> list[LayerShape]:
+        parameters = dict(self.module.named_parameters())
+        return [LayerShape(name, tuple(t.shape), name not in parameters) for name, t in _named_state(self.module)]
 
     def initial(self, key: int) -> Vector:
         with self._seeded(key):
@@ -51,7 +63,7 @@ class ModuleLearner:
         optimizer = self._optimizer(moments)
         anchors = self._split(weights)
         corrections = None if correction is None else self._split(correction)
-        batch_loss = self.loss_on(shard)
+        batch_loss = self.loss_on(shard) if self.row_loss is None else self._weighted(self.row_loss, shard)
         rows, steps, total = len(shard.x), 0, torch.zeros(())
         with self._seeded(key):
             for epoch in range(self.settings.epochs):
@@ -74,6 +86,14 @@ class ModuleLearner:
             parts = [self.module(rows).cpu() for rows in torch.split(self._tensor(x), OUTPUT_ROWS)]
         return torch.cat(parts).numpy()
 
+    def visit(self, weights: Vector, shard: Shard, key: int, call: Callable[..., Any]) -> tuple[Vector, Any]:
+        """The weights after `call(module, x, y)`, and its result. It runs without dropout or gradients."""
+        self._load(weights)
+        self.module.eval()
+        with self._seeded(key), torch.no_grad():
+            result = call(self.module, self._tensor(shard.x), self._tensor(shard.y, torch.int64))
+        return _flatten(_state(self.module)), result
+
     def loss_on(self, shard: Shard) -> Callable[[Tensor], Tensor]:
         """The mean loss of a batch, as a function of its row numbers."""
         x, y = self._tensor(shard.x), self._tensor(shard.y, torch.int64)
@@ -85,6 +105,11 @@ class ModuleLearner:
             return functional.cross_entropy(logits, y[batch], class_weights, reduction="sum") / len(batch)
 
         return loss
+
+    def _weighted(self, row_loss: RowLoss, shard: Shard) -> Callable[[Tensor], Tensor]:
+        x, y = self._tensor(shard.x), self._tensor(shard.y, torch.int64)
+        weights = self._tensor(shard.class_weights)[y]
+        return lambda batch: (weights[batch] * row_loss(self.module, x[batch], y[batch])).mean()
 
     def penalty(self) -> Tensor | float:
         """What the model's own regularisation adds to each batch's loss."""
@@ -188,14 +213,35 @@ class TorchLearner(ModuleLearner):
 
 def _module(network: Network) -> nn.Module:
     *hidden, last = (DenseLayer(inputs, outputs) for inputs, outputs in pairwise(network.sizes))
-    layers: list[nn.Module] = []
-    for dense, rate in zip(hidden, network.dropout, strict=True):
-        layers += [dense, nn.ReLU(), nn.Dropout(rate)]
-    return nn.Sequential(*layers, last)
+    layers = OrderedDict[str, nn.Module]()
+    for k, (dense, rate) in enumerate(zip(hidden, network.dropout, strict=True)):
+        layers |= {network.names[k]: dense, f"relu{k + 1}": nn.ReLU(), f"dropout{k + 1}": nn.Dropout(rate)}
+    return nn.Sequential(layers | {network.names[-1]: last})
+
+
+def _allow_one_row(layer: nn.Module) -> None:
+    """One value has no variance, so such a batch is normalised by the running statistics, and leaves them alone."""
+
+    def pause(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        vars(layer)["paused"] = layer.training and inputs[0].numel() == inputs[0].shape[1]
+        if layer.paused:
+            layer.eval()
+
+    def resume(layer: nn.Module, *_: Any) -> None:
+        if layer.paused:
+            layer.train()
+
+    layer.register_forward_pre_hook(pause)
+    layer.register_forward_hook(resume)
+
+
+def _named_state(module: nn.Module) -> list[tuple[str, Tensor]]:
+    buffers = [(name, buffer) for name, buffer in module.named_buffers() if buffer.is_floating_point()]
+    return [*module.named_parameters(), *buffers]
 
 
 def _state(module: nn.Module) -> list[Tensor]:
-    return [*module.parameters(), *(buffer for buffer in module.buffers() if buffer.is_floating_point())]
+    return [tensor for _, tensor in _named_state(module)]
 
 
 def _flatten(tensors: list[Tensor]) -> Vector:

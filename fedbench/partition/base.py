@@ -24,10 +24,6 @@ class Partition:
         ends = np.cumsum(np.bincount(client, minlength=len(self.names)))
         return np.split(np.argsort(client, kind="stable") + (rows.start or 0), ends[:-1])
 
-    def holders(self, rows: slice) -> dict[str, Ints]:
-        """`members` by name, without the clients that have none."""
-        return {name: own for name, own in zip(self.names, self.members(rows), strict=True) if len(own)}
-
 
 class Partitioner:
     """Deals training rows to clients. A subclass needs only `assign`."""

@@ -22,7 +22,7 @@ MEMBERS = 20_000  # the most training rows that the membership audit scores
 
 def analyse(run: Run, data: Prepared, scored: Scored, header: Header) -> None:
     _membership(run, data, scored)
-    if not run.settings.pooled:
+    if not run.settings.facts.pooled:
         _skew(run, data, scored)
     if run.settings.decision.sets_alarms:
         _thresholds(run, data, scored)

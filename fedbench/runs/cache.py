@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from fedbench.core.files import project_root, write_atomically
-from fedbench.federation.plan import Training
+from fedbench.federation.training import Training
 from fedbench.runs.expand import Run
 
 PACKAGE = Path(__file__).parent.parent
@@ -19,11 +19,11 @@ PACKAGE = Path(__file__).parent.parent
 TRAINING_CODE = (
     "core/*.py",
     "models/**/*.py",
-    "federation/*.py",
-    "evaluation/tally.py",
-    "evaluation/metrics.py",
+    "evaluation/*.py",
+    "federation/**/*.py",
+    "simulation/*.py",
 )
-LIBRARIES = ("fedbench-ids", "numpy", "numba", "scipy", "scikit-learn", "lightgbm", "torch")
+LIBRARIES = ("fedbench-ids", "numpy", "numba", "scipy", "scikit-learn", "lightgbm", "torch", "opacus")
 
 
 @cache
@@ -47,7 +47,7 @@ def training_key(run: Run) -> str:
     parts = [run.settings.used(), run.seed, run.shared.digest, versions(), code_digest()]
     digest = sha256(json.dumps(parts, sort_keys=True).encode())
     digest.update(b"".join(run.plugins.values()))
-    if not run.settings.pooled:
+    if not run.settings.facts.pooled:
         digest.update(run.partition.client.data)
         digest.update(repr(run.partition.names).encode())
     return digest.hexdigest()

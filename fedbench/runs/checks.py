@@ -3,15 +3,19 @@
 from fedbench.core.errors import InputError, suggest
 from fedbench.data.prepare import Prepared
 from fedbench.evaluation.attribution import Attribution
-from fedbench.federation.shards import shard_of
+from fedbench.federation.privacy import noise_for
 from fedbench.models.kinds import MODELS
 from fedbench.partition import Partition
+from fedbench.simulation import dealing
 from fedbench.study.settings import Settings
 
 
-def check_against_data(settings: Settings, data: Prepared) -> None:
+def check_against_data(settings: Settings, data: Prepared, seed: int) -> None:
     decision = settings.decision
     MODELS.build(settings.model).check_shape(data.x.shape[1], len(data.classes))
+    settings.method().check_job(dealing.job_for(data, settings, seed))
+    if settings.reads("trusted_rows"):
+        dealing.trusted(data, settings.trusted_rows, seed)
     if "domain" in (decision.per, decision.threshold_per) and "domain" not in data.meta:
         raise InputError("A decision by domain needs data.sites, which names the domains. Use global or client.")
     if decision.sets_alarms and not data.classes.normal:
@@ -23,9 +27,10 @@ def check_against_data(settings: Settings, data: Prepared) -> None:
 
 
 def check_privacy(settings: Settings, data: Prepared, partition: Partition) -> None:
-    """Setting the largest holder's noise shows whether the accountant can reach ε."""
+    """Setting the largest site's noise shows whether the accountant can reach ε."""
     if settings.privacy.epsilon is not None:
-        shard_of(data, data.train if settings.pooled else max(partition.members(data.train), key=len), settings)
+        rows = data.train.stop if settings.facts.pooled else max(map(len, partition.members(data.train)))
+        noise_for(rows, settings.privacy, settings.train, settings.rounds)
 
 
 def check_attribution(attribution: Attribution, settings: Settings, data: Prepared, partition: Partition) -> None:
@@ -34,5 +39,5 @@ def check_attribution(attribution: Attribution, settings: Settings, data: Prepar
     scopes += [f"domain:{site.domain}" for site in data.card.sites]
     if attribution.scope not in scopes:
         raise InputError(f"Unknown attribution.scope '{attribution.scope}'. {suggest(attribution.scope, scopes)}")
-    if settings.strategy["kind"] == "local":
+    if settings.facts.model_per_site:
         raise InputError("attribution.variants needs variants with one model, but this has one for each client.")

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from fedbench.core.files import scratch_folder
 from fedbench.core.plugins import providing
-from fedbench.federation.plan import Training
+from fedbench.federation.training import Training
 from fedbench.report.write import write_report
 from fedbench.results.folder import check_ours, staged
 from fedbench.results.results import Results

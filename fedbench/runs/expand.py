@@ -73,17 +73,19 @@ class Expander:
         runs = {name: [run for seed in study.seeds for run in self.runs(study, name, seed)] for name in by_data}
         self._open.clear()  # the table is the largest thing in memory, and training has no use for it
         if not any(runs.values()):
-            raise InputError("A held-out site has no rows to train alone on. Select a variant that is not local.")
+            raise InputError(
+                "A held-out site has no rows to train a model of its own on. Select a variant with a shared model."
+            )
         return [run for name in study.variants for run in runs[name]]
 
     def runs(self, study: Study, variant: str, seed: int) -> Iterator[Run]:
         settings, attribution = study.variants[variant], study.header.attribution
-        if settings.data.split == "site" and settings.strategy["kind"] == "local":
+        if settings.data.split == "site" and settings.facts.model_per_site:
             return
         for held_out, shared in self._splits(settings.data, study.origin, seed).items():
             data = shared.open()
             with blaming(f"variant {variant}"):
-                check_against_data(settings, data)
+                check_against_data(settings, data, seed)
                 if (key := (shared, repr(settings.partition), seed)) not in self._partitions:
                     self._partitions[key] = _partition(settings, data, seed)
                 check_privacy(settings, data, self._partitions[key])

@@ -7,7 +7,7 @@ from fedbench.data.prepare import Prepared
 from fedbench.evaluation.curves import late_statistics, to_target
 from fedbench.evaluation.decision import Decider, fit_decider
 from fedbench.evaluation.metrics import NAN, Metrics, Scoped, Scores, measure, measure_classes
-from fedbench.federation.plan import Training
+from fedbench.federation.training import Training
 from fedbench.models.kinds import MODELS
 from fedbench.results.detector import Detector
 from fedbench.results.run_folder import Scored
@@ -24,10 +24,11 @@ def whose(run: Run, data: Prepared) -> pd.DataFrame:
 
 def build_detector(run: Run, data: Prepared, training: Training) -> Detector:
     who, settings = whose(run, data), run.settings
-    # A client that trains alone also decides alone, on its own validation rows.
-    holders: list[Array | slice] = [data.validation]
-    if len(training.predictors) > 1:
-        holders = list(run.partition.members(data.validation))
+    predictors = training.models.deployed(run.partition.names)
+    # A client with a model of its own also decides alone, on its own validation rows.
+    fitted_on: list[Array | slice] = [data.validation]
+    if len(predictors) > 1:
+        fitted_on = list(run.partition.members(data.validation))
     deciders = [
         fit_decider(
             settings.decision,
@@ -39,14 +40,14 @@ def build_detector(run: Run, data: Prepared, training: Training) -> Detector:
         )
         if settings.decision.is_fitted
         else Decider()
-        for predictor, rows in zip(training.predictors, holders, strict=True)
+        for predictor, rows in zip(predictors, fitted_on, strict=True)
     ]
     reading = settings.data.header, settings.data.decimal
     return Detector(
         data.encoder,
         data.classes,
         run.partition.names,
-        training.predictors,
+        predictors,
         deciders,
         data.card.sites,
         data.card.optional,
@@ -56,8 +57,8 @@ def build_detector(run: Run, data: Prepared, training: Training) -> Detector:
 
 def score(run: Run, data: Prepared, training: Training, target_accuracy: float) -> Scored:
     detector, who = build_detector(run, data, training), whose(run, data).iloc[data.test]
-    x, y, models = data.x[data.test], data.y[data.test], range(len(training.predictors))
-    scores = detector.score(x, who)
+    x, y, models = data.x[data.test], data.y[data.test], range(len(detector.predictors))
+    scores, facts = detector.score(x, who), run.settings.facts
     everywhere = [scores] if len(models) == 1 else (detector.score_with(k, x, who) for k in models)
     scored = Scored(
         detector, scores, _mean([_overall(data, each) for each in everywhere]), training.history, training.timings
@@ -68,9 +69,10 @@ def score(run: Run, data: Prepared, training: Training, target_accuracy: float) 
     if not MODELS.build(run.settings.model).probabilistic and run.settings.decision.calibrate == "none":
         scored.add({s: dict.fromkeys(NEED_PROBABILITIES, NAN) for s, m in scored.metrics.items() if "ece" in m})
     if len(data.classes) == 2:
-        # The rounds show the model before its decision, so with one only the last round counts.
-        scored.add(late_statistics([] if run.settings.decision.is_fitted else training.history, scored.metrics))
-    if run.settings.in_rounds or run.settings.by_histogram:
+        # The rounds show a model before its decision, and a site's own model on its own rows alone.
+        comparable = not run.settings.decision.is_fitted and not facts.model_per_site
+        scored.add(late_statistics(training.history if comparable else [], scored.metrics))
+    if facts.federated:
         scored.add({"all": to_target(training.history, target_accuracy)})
     scored.add(training.totals)
     return scored

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from fedbench.federation.monitor import Stop
-from fedbench.federation.plan import Training
+from fedbench.federation.training import Training
 from fedbench.runs.cache import Cache, training_key
 from fedbench.runs.expand import Run
 from fedbench.runs.workers import Outcome, Workers

@@ -19,10 +19,10 @@ from fedbench.core.errors import DivergedError, InputError
 from fedbench.core.plugins import describe, providing
 from fedbench.data.prepare import Prepared
 from fedbench.federation.monitor import Stop, StoppedError
-from fedbench.federation.plan import Training
-from fedbench.federation.train import train
+from fedbench.federation.training import Training
 from fedbench.runs.cache import code_digest
 from fedbench.runs.expand import Run
+from fedbench.simulation.train import train
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from fedbench.evaluation.claims import Claim
 from fedbench.evaluation.names import LABELS
 from fedbench.study.files import variants_of
 from fedbench.study.keys import Layer, leaves, merge
-from fedbench.study.settings import DEFAULTS, KINDS, NATURAL, SECTIONS, Settings, apply, check_top_keys, resolve
+from fedbench.study.settings import DEFAULTS, KINDS, SECTIONS, Settings, apply, check_top_keys, has_real_sites, resolve
 from fedbench.study.tune import Tune
 
 
@@ -117,7 +117,9 @@ class Layers:
                     )
         for path, value in leaves(_settings_of(changes)):
             # Central variants are scored by client, but a partition is meant for those that train by client.
-            trained = {name: s for name, s in variants.items() if not s.pooled or not path.startswith("partition.")}
+            trained = {
+                name: s for name, s in variants.items() if not s.facts.pooled or not path.startswith("partition.")
+            }
             meant = trained or variants
             if not any(
                 _is_read(path, value, s) and self._pinned(name).get(path, value) == value for name, s in meant.items()
@@ -136,7 +138,7 @@ class Layers:
     def origin(self) -> Origin | None:
         """Taken from every variant, selected or not, so that all get the same rows, features and split."""
         partitions = [reduce(apply, self.own(name), self.base())["partition"] for name in self.select(())]
-        natural = [each for each in partitions if isinstance(each, dict) and each["kind"] in NATURAL]
+        natural = [each for each in partitions if isinstance(each, dict) and has_real_sites(each)]
         if len({each.get("column") for each in natural}) > 1:
             raise InputError("Variants tell sites apart in different ways, so they could not share a split. Keep one.")
         return Origin(natural[0].get("column")) if natural else None
@@ -148,7 +150,7 @@ def _is_read(path: str, value: Any, settings: Settings) -> bool:
         section in SECTIONS and key and dict(leaves(SECTIONS[section]().model_dump())).get(key) == value
     ):
         return True  # harmless, and usual in a command line that is reused with --only
-    if path == "train.mu" and not settings.in_rounds:
+    if path == "train.mu" and not settings.reads(path):
         return False
     read = settings.in_effect()
     return section in read and (section not in KINDS or key.partition(".")[0] in read[section])

@@ -8,22 +8,23 @@ from fedbench.core.plugins import find_plugin, is_plugin
 from fedbench.core.settings import Section, checked
 from fedbench.data.settings import Data
 from fedbench.evaluation.decision import Decision
-from fedbench.federation.clock import Clock
+from fedbench.federation.clients import CLIENTS
 from fedbench.federation.compression import COMPRESSORS
-from fedbench.federation.kinds import STRATEGIES
-from fedbench.federation.participation import Participation
-from fedbench.federation.plan import Plan
+from fedbench.federation.kinds import METHODS
 from fedbench.federation.privacy import Privacy
 from fedbench.models.kinds import MODELS
 from fedbench.models.learner import Train
 from fedbench.partition import PARTITIONERS
-from fedbench.partition.natural import Natural
+from fedbench.simulation.clock import Clock
+from fedbench.simulation.participation import Participation
+from fedbench.simulation.plan import SimulatedPlan
 from fedbench.study.keys import Layer, merge
 
 KINDS: dict[str, Registry[Any]] = {
     "partition": PARTITIONERS,
     "model": MODELS,
-    "strategy": STRATEGIES,
+    "strategy": METHODS,
+    "client": CLIENTS,
     "compression": COMPRESSORS,
 }
 SECTIONS: dict[str, type[Section]] = {
@@ -34,47 +35,41 @@ SECTIONS: dict[str, type[Section]] = {
     "privacy": Privacy,
     "decision": Decision,
 }
-NATURAL = [kind for kind, cls in PARTITIONERS.classes.items() if issubclass(cls, Natural)]
 DEFAULTS: Layer = {
     "partition": {"kind": "dirichlet"},
     "model": {"kind": "mlp"},
     "strategy": {"kind": "fedavg"},
+    "client": {"kind": "default"},
     "compression": {"kind": "none"},
 }
 
 
-class Settings(Plan):
+class Settings(SimulatedPlan):
     data: Data
     partition: Kind
     decision: Decision
 
     def in_effect(self) -> Layer:
         """Without the training settings that this model and strategy never read."""
-        return self.used() | self.model_dump(mode="json", exclude=set(Plan.model_fields))
+        return self.used() | self.model_dump(mode="json", exclude=set(SimulatedPlan.model_fields))
 
     def stored_facts(self) -> dict[str, Any]:
         """What results keep, so that no reader need know the kinds."""
-        strategy, used = STRATEGIES.build(self.strategy), self.used()
-        rounds = self.model["trees"] if self.by_histogram else self.rounds if self.in_rounds else 0
-        return {
-            "federated": self.in_rounds or self.by_histogram,
-            "pooled": self.pooled,
-            "asynchronous": getattr(strategy, "waits_for", None) is not None,
-            "model_per_site": self.strategy["kind"] == "local",
-            "rounds": rounds,
-            "reads": sorted(used.keys() - {"model", "strategy"}),
-            "trivial": self.pooled and MODELS.find(self.model["kind"]).trivial,
-            "real_sites": PARTITIONERS.find(self.partition["kind"]).real_sites,
+        facts = self.facts
+        return facts._asdict() | {
+            "reads": sorted(facts.reads),
+            "trivial": facts.pooled and MODELS.find(self.model["kind"]).trivial,
+            "real_sites": has_real_sites(self.partition),
         }
 
     def plugins(self) -> dict[str, bytes]:
         """The files that training loads. A partitioner's is not among them: its work is done before."""
-        kinds = [section["kind"] for section in (self.model, self.strategy, self.compression)]
+        kinds = [section["kind"] for section in (self.model, self.strategy, self.client, self.compression)]
         return {plugin.path: plugin.source for plugin in map(find_plugin, filter(is_plugin, kinds))}
 
     def check(self) -> None:
         super().check()
-        if self.data.split == "site" and self.partition["kind"] not in NATURAL:
+        if self.data.split == "site" and not has_real_sites(self.partition):
             raise InputError("data.split=site needs the sites as clients. Set partition.kind to file or column.")
         if not MODELS.build(self.model).probabilistic:
             kind = f"model.kind={self.model['kind']}"
@@ -82,6 +77,10 @@ class Settings(Plan):
                 raise InputError(f"{kind} learns what is normal. Set data.train_on=normal and data.task=binary.")
             if not self.decision.is_fitted:
                 raise InputError(f"{kind} gives no probability. Set decision.false_alarm_budget, such as 0.01.")
+
+
+def has_real_sites(partition: Kind) -> bool:
+    return not is_plugin(partition["kind"]) and PARTITIONERS.find(partition["kind"]).real_sites
 
 
 def apply(base: Layer, layer: Layer) -> Layer:
@@ -103,9 +102,9 @@ def resolve(values: Layer) -> Settings:
             raise InputError(f"{name} must hold keys and values. Did you mean {name}.kind={values[name]}?")
         values[name] = registry.complete(values[name])
     settings = checked(Settings, values, "")
-    if not settings.in_rounds:  # there are no shared weights to stay near
-        settings = settings.model_copy(update={"train": settings.train.model_copy(update={"mu": 0.0})})
     settings.check()
+    if not settings.reads("train.mu"):  # so that no table calls it FedProx
+        settings = settings.model_copy(update={"train": settings.train.model_copy(update={"mu": 0.0})})
     return settings
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from fedbench.models.base import Fitted
-from fedbench.models.boosting.client import Client, Clients
 from fedbench.models.boosting.server import boost
 from fedbench.models.boosting.settings import Boosting
+from fedbench.models.boosting.site import BinnedRows, OneSite
 from fedbench.models.learner import Shard
 from fedbench.models.trees import Trees
 
@@ -14,7 +14,9 @@ from fedbench.models.trees import Trees
 class BoostedTrees(Boosting, Fitted):
     """Newton boosting on histograms (Chen and Guestrin, 2016), level by level."""
 
+    grows_from_sums = True
+
     def fit(self, shard: Shard, random_state: int) -> Trees:
         """A federation of one. Class weights are ignored: a site's own would tie the trees to the partition."""
-        link = Clients([Client(shard.x, shard.y, shard.classes)])
-        return Trees.join([tree for trees in boost(self, shard.x.shape[1], shard.classes, link) for tree in trees])
+        site = OneSite(BinnedRows(shard.x, shard.y, shard.classes))
+        return Trees.join([tree for trees in boost(self, shard.classes, site) for tree in trees])

@@ -1,4 +1,4 @@
-"""Bin edges from counts on a grid that is fixed in advance, so that clients' counts can be added up.
+"""Bin edges from counts on a grid that is fixed in advance, so that sites' counts can be added up.
 
 A value's place on the grid is its float32 sign, exponent and leading mantissa bits. The grid needs no
 range, and a one-hot column's two values always part on it: they differ in sign, or are 0 and 1.
@@ -11,11 +11,19 @@ from typing import Self
 import numpy as np
 
 from fedbench.core.arrays import Array, Ints, Matrix, Vector, compiled
-from fedbench.models.boosting.wire import from_bits, to_bits
 
 MANTISSA_BITS = 7  # chosen among 5, 7 and 9 on ToN_IoT's validation rows
 DROPPED_BITS = 23 - MANTISSA_BITS
 GRID = 1 << (32 - DROPPED_BITS)
+
+
+def to_bits(values: Array) -> Array:
+    """Float32 values as integers, bit for bit."""
+    return values.astype(np.float32).view(np.int32)
+
+
+def from_bits(bits: Array) -> Vector:
+    return bits.astype(np.int32).view(np.float32)
 
 
 def grid_places(values: Vector) -> Ints:

@@ -1,38 +1,24 @@
-"""All that passes between the clients and the server. Clients send `Survey` and `Histograms`, which are sums."""
+"""All that passes between the sites and the server. Sites send `Survey` and `Histograms`, which are sums."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from fedbench.core.arrays import Array, Ints, Vector
-from fedbench.models.boosting.bins import Bins
-from fedbench.models.boosting.wire import decode, encode, from_bits, to_bits
+from fedbench.core.varints import decode, encode
+from fedbench.models.boosting.bins import Bins, from_bits, to_bits
 
 # Each row's gradient and hessian are rounded to multiples of 1 / UNIT. Sums of integers do not depend on
 # their order, where sums of floats would break ties between splits differently for each partition.
 UNIT = 1 << 16
 
 
-def _gaps(positions: Ints) -> Ints:
-    gaps = positions.copy()
-    gaps[1:] -= positions[:-1]
-    return gaps
-
-
 class Survey(NamedTuple):
-    """Sent once: a client's rows counted by class, and by place on the grid for each feature alone."""
+    """Sent once: a site's rows counted by class, and by place on the grid for each feature alone."""
 
     class_counts: Ints
     places: Ints  # the occupied ones, ascending, as feature × GRID + place
     counts: Ints
-
-    def encode(self) -> bytes:
-        return encode(self.class_counts, _gaps(self.places), self.counts)
-
-    @classmethod
-    def decode(cls, message: bytes) -> Self:
-        class_counts, gaps, counts = decode(message)
-        return cls(class_counts, gaps.cumsum(), counts)
 
 
 class Setup(NamedTuple):
@@ -51,19 +37,11 @@ class Setup(NamedTuple):
 
 
 class Histograms(NamedTuple):
-    """Sent for each level: a client's sums at every root, or at one child of every split, without empty cells."""
+    """Sent for each level: a site's sums at every root, or at one child of every split, without empty cells."""
 
     cells: Ints  # ascending, as histogram × cells in a histogram + cell
     gradients: Ints
     hessians: Ints
-
-    def encode(self) -> bytes:
-        return encode(_gaps(self.cells), self.gradients, self.hessians)
-
-    @classmethod
-    def decode(cls, message: bytes) -> Self:
-        gaps, gradients, hessians = decode(message)
-        return cls(gaps.cumsum(), gradients, hessians)
 
 
 class Level(NamedTuple):

@@ -1,13 +1,13 @@
-"""The side that grows the trees. It knows only what the clients' messages say."""
+"""The side that grows the trees. It knows only sums over the sites."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
 
 from fedbench.core.arrays import Ints, Vector
-from fedbench.models.boosting.bins import GRID, Bins
-from fedbench.models.boosting.messages import UNIT, Histograms, Level, Setup, Survey
+from fedbench.models.boosting.bins import Bins
+from fedbench.models.boosting.messages import UNIT, Level, Setup
 from fedbench.models.boosting.settings import Boosting
 from fedbench.models.boosting.splits import best_splits, newton_steps
 from fedbench.models.trees import Tree
@@ -17,37 +17,31 @@ ABSENT_ROWS = 0.01  # what a class without rows counts as, so that its logit is 
 Grown = tuple[Level, Ints]  # a level, and its nodes' hessians
 
 
-class Link(Protocol):
-    """Each of the first two is a round trip. What the others send travels with the next request."""
+class Sites(Protocol):
+    """All the sites together."""
 
-    def surveys(self) -> Iterable[bytes]: ...
+    def survey(self) -> tuple[Ints, Ints]:
+        """The rows of each class, and at each place of the grid, features by `GRID`."""
 
-    def histograms(self) -> Iterable[bytes]: ...
+    def histograms(self, cells: int) -> Ints:
+        """The gradient and hessian in each cell of the wanted nodes' histograms, end to end."""
 
-    def send_setup(self, message: bytes) -> None: ...
+    def set_up(self, setup: Setup) -> None: ...
 
-    def send_level(self, message: bytes) -> None: ...
+    def descend(self, level: Level) -> None: ...
 
 
-def boost(settings: Boosting, features: int, classes: int, link: Link) -> Iterator[list[Tree]]:
+def boost(settings: Boosting, classes: int, sites: Sites) -> Iterator[list[Tree]]:
     """First one leaf that holds the classes' prior, then each boosting round's trees."""
-    class_counts, grid_counts = _add_surveys(link.surveys(), features, classes)
+    class_counts, grid_counts = sites.survey()
     outputs = np.eye(classes, dtype=np.float32)[1 if classes == 2 else 0 :]  # the logit that each tree adds to
     setup = Setup(_prior(class_counts), Bins.from_counts(grid_counts, settings.bins))
-    link.send_setup(setup.encode())
+    sites.set_up(setup)
     none = np.array([-1])
     yield [Tree(none, np.zeros(1), none, none, setup.prior[None] @ outputs, class_counts.sum(keepdims=True))]
     for _ in range(settings.trees):
-        levels = list(_grow(settings, setup.bins, len(outputs), link))
+        levels = list(_grow(settings, setup.bins, len(outputs), sites))
         yield _as_trees(levels, setup.bins, outputs) if levels else []
-
-
-def _add_surveys(messages: Iterable[bytes], features: int, classes: int) -> tuple[Ints, Ints]:
-    class_counts, grid_counts = np.zeros(classes, np.int64), np.zeros(features * GRID, np.int64)
-    for survey in map(Survey.decode, messages):
-        class_counts += survey.class_counts
-        grid_counts[survey.places] += survey.counts
-    return class_counts, grid_counts.reshape(features, GRID)
 
 
 def _prior(class_counts: Ints) -> Vector:
@@ -55,34 +49,30 @@ def _prior(class_counts: Ints) -> Vector:
     return np.array(np.diff(logits) if len(logits) == 2 else logits, np.float32)
 
 
-def _grow(settings: Boosting, bins: Bins, trees: int, link: Link) -> Iterator[Grown]:
+def _grow(settings: Boosting, bins: Bins, trees: int, sites: Sites) -> Iterator[Grown]:
     """All of a round's trees at once, so that they share one round trip a level."""
-    histograms = _add_histograms(link.histograms(), trees, bins)
+    histograms = _histograms(sites, trees, bins)
     sums = histograms[:, 0]
     if not sums.any():  # nobody answered
         return
     for depth in range(1, settings.depth + 1):
         level, children = _split(histograms, bins, settings)
-        link.send_level(level.encode())
+        sites.descend(level)
         yield level, sums[:, 1].copy()
         sums = children
         if not len(children):
             return
         if depth < settings.depth:  # the last splits already tell their children's sums
-            histograms = _with_siblings(_add_histograms(link.histograms(), len(level.splits), bins), histograms, level)
+            histograms = _with_siblings(_histograms(sites, len(level.splits), bins), histograms, level)
     unused = np.zeros(len(sums), np.int64)
     leaves = Level(unused - 1, unused, unused, _values(sums, settings))
-    link.send_level(leaves.encode())
+    sites.descend(leaves)
     yield leaves, sums[:, 1]
 
 
-def _add_histograms(messages: Iterable[bytes], nodes: int, bins: Bins) -> Ints:
+def _histograms(sites: Sites, nodes: int, bins: Bins) -> Ints:
     """Nodes by cells by gradient and hessian."""
-    total = np.zeros((nodes * bins.starts[-1], 2), np.int64)
-    for cells, gradients, hessians in map(Histograms.decode, messages):
-        np.add.at(total[:, 0], cells, gradients)
-        np.add.at(total[:, 1], cells, hessians)
-    return total.reshape(nodes, -1, 2)
+    return sites.histograms(nodes * int(bins.starts[-1])).reshape(nodes, -1, 2)
 
 
 def _split(histograms: Ints, bins: Bins, settings: Boosting) -> tuple[Level, Ints]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from hashlib import blake2b
-from pathlib import Path
 from typing import Any, cast
 
 from llvmlite import ir
@@ -26,15 +25,8 @@ def kernel(function: F) -> F:
 
 
 def entry(function: F) -> F:
-    """Compile a function that Python calls, and cache it with all that it calls.
-
-    numba checks only the function's own file for edits, but it names cache files after the
-    function. A digest in that name gives each state of this package, on each processor, its own.
-    """
-    digest = blake2b(f"{TRIPLE} {CPU} {FEATURES}".encode(), digest_size=8)
-    for source in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(source.read_bytes())
-    function.__qualname__ += f"_{digest.hexdigest()}"
+    """Compile a function that Python calls, and cache it with all that it calls, apart for each processor."""
+    function.__qualname__ += "_" + blake2b(f"{TRIPLE} {CPU} {FEATURES}".encode(), digest_size=8).hexdigest()
     return compiled(**_OPTIONS)(function)
 
 

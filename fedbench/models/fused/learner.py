@@ -9,7 +9,7 @@ from fedbench.models.fused.loop import Epochs, fill_outputs, run_epochs
 from fedbench.models.fused.losses import LabelledRows
 from fedbench.models.fused.optimizers import Optimizer
 from fedbench.models.fused.private import PrivatePlan, run_private_steps
-from fedbench.models.learner import Moments, Noise, Shard, Train, Trained
+from fedbench.models.learner import LayerShape, Moments, Noise, Shard, Train, Trained
 from fedbench.models.network import Network
 
 
@@ -25,6 +25,9 @@ class FusedLearner:
         vectors = (aligned(len(self._net.weights)) for _ in range(5))
         self._optimizer = Optimizer(train.optimizer == "adam", float(train.lr), float(train.mu), *vectors)
         self._pad(_decay(network), self._optimizer.decay)
+
+    def layers(self) -> list[LayerShape]:
+        return self.network.shapes()
 
     def initial(self, key: int) -> Vector:
         return self.network.initial(key)

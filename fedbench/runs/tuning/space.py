@@ -93,4 +93,4 @@ def _variant(study: Study) -> str:
     named, variants = study.header.tune.variant, study.variants
     if named is not None and named not in variants:
         raise InputError(f"tune.variant names '{named}', which is no selected variant. {suggest(named, variants)}")
-    return named or max(variants, key=lambda name: (variants[name].train.mu > 0, variants[name].in_rounds))
+    return named or max(variants, key=lambda name: (variants[name].train.mu > 0, variants[name].reads("train.mu")))

@@ -64,7 +64,7 @@ def comparison(study: Study, space: Space, best: Params) -> Layer:
     variants = {"default": _dump(default), "tuned": _dump(tuned) | {"decision": decision}}
     usual = Study.load("compare").variants
     for name in BASELINES:
-        central = study.variants[name] if name in study.variants and study.variants[name].pooled else usual[name]
+        central = study.variants[name] if name in study.variants and study.variants[name].facts.pooled else usual[name]
         shared = {"data": _dump(default)["data"] | {"train_on": "all"}, "partition": default.partition}
         variants[name] = _dump(central) | shared | {"decision": decision}
     return {

@@ -1,8 +1,8 @@
-"""Every message is a few arrays of integers, written as zigzag varints so that small numbers take one byte."""
+"""A few arrays of integers as bytes, in zigzag varints so that small numbers take one byte."""
 
 import numpy as np
 
-from fedbench.core.arrays import Array, Ints, Vector, compiled
+from fedbench.core.arrays import Array, Ints, compiled
 
 LONGEST_VARINT = 10  # bytes for 64 bits, at seven a byte
 
@@ -20,15 +20,6 @@ def decode(message: bytes) -> list[Ints]:
         arrays.append(values[start : start + length])
         start += length
     return arrays
-
-
-def to_bits(values: Array) -> Array:
-    """Float32 values as integers, for `encode`."""
-    return values.astype(np.float32).view(np.int32)
-
-
-def from_bits(bits: Array) -> Vector:
-    return bits.astype(np.int32).view(np.float32)
 
 
 @compiled()

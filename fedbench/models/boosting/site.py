@@ -1,6 +1,4 @@
-"""The side that holds rows. Nothing but encoded sums leaves it."""
-
-from collections.abc import Iterator, Sequence
+"""The side that holds rows. Nothing but sums leaves it."""
 
 import numpy as np
 
@@ -9,14 +7,14 @@ from fedbench.models.boosting.bins import GRID, grid_places
 from fedbench.models.boosting.messages import UNIT, Histograms, Level, Setup, Survey
 
 
-class Client:
+class BinnedRows:
     def __init__(self, x: Matrix, y: Ints, classes: int) -> None:
         self.x, self.y, self.classes = x, y, classes
 
-    def survey(self) -> bytes:
+    def survey(self) -> Survey:
         found = [np.unique(f * GRID + grid_places(column), return_counts=True) for f, column in enumerate(self.x.T)]
         places, counts = map(np.concatenate, zip(*found, strict=True))
-        return Survey(np.bincount(self.y, minlength=self.classes), places, counts).encode()
+        return Survey(np.bincount(self.y, minlength=self.classes), places, counts)
 
     def set_up(self, setup: Setup) -> None:
         self.binned, self.width = setup.bins.of(self.x), int(setup.bins.starts[-1])
@@ -27,11 +25,11 @@ class Client:
         self.derivatives: Array | None = None
         self._return_to_roots()
 
-    def histograms(self) -> bytes:
+    def histograms(self) -> Histograms:
         if self.derivatives is None:
             self.derivatives = _derivatives(self.logits, self.y)
         sums = _histograms(self.node, self.wanted, self.derivatives, self.row_starts, self.row_cells, self.width)
-        return Histograms(*sums).encode()
+        return Histograms(*sums)
 
     def descend(self, level: Level) -> None:
         wanted = _descend(self.node, self.logits, self.binned, level.feature, level.last_bin, level.summed, level.value)
@@ -46,27 +44,27 @@ class Client:
         self.derivatives = None
 
 
-class Clients:
-    """The server's link to clients in this process. Answers come one at a time, so that they never pile up."""
+class OneSite:
+    """What `boost` asks for, when all rows are in one place."""
 
-    def __init__(self, clients: Sequence[Client]) -> None:
-        self.clients = clients
+    def __init__(self, rows: BinnedRows) -> None:
+        self.rows = rows
 
-    def surveys(self) -> Iterator[bytes]:
-        return (client.survey() for client in self.clients)
+    def survey(self) -> tuple[Ints, Ints]:
+        survey, grid = self.rows.survey(), np.zeros((self.rows.x.shape[1], GRID), np.int64)
+        grid.flat[survey.places] = survey.counts
+        return survey.class_counts, grid
 
-    def histograms(self) -> Iterator[bytes]:
-        return (client.histograms() for client in self.clients)
+    def histograms(self, cells: int) -> Ints:
+        own, sums = self.rows.histograms(), np.zeros((cells, 2), np.int64)
+        sums[own.cells, 0], sums[own.cells, 1] = own.gradients, own.hessians
+        return sums
 
-    def send_setup(self, message: bytes) -> None:
-        setup = Setup.decode(message)
-        for client in self.clients:
-            client.set_up(setup)
+    def set_up(self, setup: Setup) -> None:
+        self.rows.set_up(setup)
 
-    def send_level(self, message: bytes) -> None:
-        level = Level.decode(message)
-        for client in self.clients:
-            client.descend(level)
+    def descend(self, level: Level) -> None:
+        self.rows.descend(level)
 
 
 @compiled()

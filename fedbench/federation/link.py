@@ -1,0 +1,51 @@
+"""The server's only way to the sites."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from fedbench.core.arrays import Array
+from fedbench.evaluation.metrics import Metrics
+from fedbench.federation.messages import Reply, Request
+
+
+class SiteInfo(NamedTuple):
+    name: str
+    rows: int  # training rows. A site with none only scores
+
+
+class Arrival(NamedTuple):
+    site: int
+    reply: Reply | None  # None if the site dropped out
+
+
+class Link(Protocol):
+    """A site's number is its place in `sites`."""
+
+    sites: Sequence[SiteInfo]
+    cohort: int  # how many sites are at work at a time
+
+    def choose(self, idle: Sequence[int], count: int) -> list[int]:
+        """Which `count` of the idle sites take the next turns, in order."""
+
+    def send(self, site: int, request: Request) -> None:
+        """Give one site a turn. It does not wait for the reply."""
+
+    def receive(self) -> Arrival:
+        """Wait for the next turn to end."""
+
+    def total(self, request: Request) -> Array:
+        """The sum of the replies of the round's sites, each made with `sums.py`. No single reply is seen."""
+
+    def broadcast(self, request: Request) -> None:
+        """Tell every site that trains, and expect no reply."""
+
+    def spent(self) -> Metrics:
+        """The time and bytes so far. Empty if nothing was counted."""
+
+
+def ask(link: Link, site: int, request: Request) -> Reply:
+    """One site's reply to a request that is not counted, and so is always answered at once."""
+    link.send(site, request)
+    reply = link.receive().reply
+    assert reply is not None
+    return reply

@@ -1,0 +1,1 @@
+"""The methods of training, each with its server's half and its sites' half."""

@@ -1,0 +1,123 @@
+"""Training in rounds of weight updates."""
+
+import inspect
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from fedbench.core.arrays import Vector
+from fedbench.core.errors import InputError
+from fedbench.evaluation.metrics import NAN
+from fedbench.federation.clients import CLIENTS, overrides, private_layers, uses_torch
+from fedbench.federation.link import Link, ask
+from fedbench.federation.messages import Request
+from fedbench.federation.method import Facts, Method, Models, SiteHalf
+from fedbench.federation.methods.loop import RoundLoop
+from fedbench.federation.methods.turn import PRIVATE, RoundSite
+from fedbench.federation.methods.updates import Compression
+from fedbench.federation.mods import Mod
+from fedbench.federation.monitor import Monitor, check_finite
+from fedbench.federation.plan import Job, Plan
+from fedbench.federation.rows import Rows
+from fedbench.federation.server import Server
+from fedbench.federation.strategies import Strategy
+from fedbench.models.kinds import MODELS
+
+READS = ("client", "clock", "compression", "participation", "privacy", "rounds", "train", "trusted_rows")
+
+
+class InRounds(Method):
+    """Clients train from the shared weights, and a strategy turns their updates into the next."""
+
+    waits_for: int | None = None
+
+    def strategy(self, job: Job) -> Strategy:
+        raise NotImplementedError
+
+    def facts(self, plan: Plan) -> Facts:
+        return Facts(
+            READS,
+            federated=True,
+            asynchronous=self.waits_for is not None,
+            model_per_site=bool(private_layers(CLIENTS.build(plan.client))),
+            rounds=plan.rounds,
+        )
+
+    def check(self, plan: Plan) -> None:
+        model = MODELS.build(plan.model)
+        if not model.has_weights:
+            others = "histogram, central or local" if model.grows_from_sums else "central or local"
+            raise InputError(
+                f"model.kind={plan.model['kind']} has no weights for strategy.kind={plan.strategy['kind']} "
+                f"to combine. Use strategy.kind={others}."
+            )
+        if self.waits_for is not None and (not isinstance(self.waits_for, int) or self.waits_for < 1):
+            raise InputError(f"A strategy's waits_for must be None or a count from 1, but is {self.waits_for!r}.")
+        _check_client(plan)
+
+    def check_job(self, job: Job) -> None:
+        if self.facts(job.plan).model_per_site:
+            _ = job.sharing  # which refuses the name of a layer that the model lacks
+
+    def serve(self, job: Job, link: Link, monitor: Monitor, trusted: Rows) -> Models:
+        loop = RoundLoop(job, link, self.strategy(job), Server(job, trusted))
+        for round in range(1, job.plan.rounds + 1):
+            before = loop.weights
+            updates = loop.run_round(round)
+            check_finite(loop.weights, round)
+            shift = float(np.linalg.norm(loop.weights - before))
+            loss = float(np.average([u.loss for u in updates], weights=[u.rows for u in updates])) if updates else NAN
+            monitor.record(round, {"weights": loop.weights}, {"loss": loss, "weight_shift": shift})
+        loop.check_trained()
+        return _models(job, link, loop.weights)
+
+    def at_site(self, job: Job, rows: Rows) -> SiteHalf:
+        client = CLIENTS.build(job.plan.client)
+        if not uses_torch(client):
+            return RoundSite(job, rows)
+        from fedbench.federation.methods.torch_turn import TorchSite  # PyTorch is an extra, and slow to import
+
+        return TorchSite(job, rows, client)
+
+    def mods(self, job: Job) -> list[Mod]:
+        return [Compression(job)]
+
+
+def in_rounds(cls: type[Strategy]) -> type[Method]:
+    """The method that runs this strategy. It has the strategy's keys."""
+
+    class WithStrategy(InRounds):
+        __signature__ = inspect.signature(cls, eval_str=True)
+
+        def __init__(self, **keys: Any) -> None:
+            self.built = cls(**keys)
+            self.waits_for = self.built.waits_for
+
+        def strategy(self, job: Job) -> Strategy:
+            return self.built
+
+    return WithStrategy
+
+
+def _check_client(plan: Plan) -> None:
+    client, kind = CLIENTS.build(plan.client), f"client.kind={plan.client['kind']}"
+    if uses_torch(client) and not find_spec("torch"):
+        raise InputError(f"{kind} needs PyTorch. Install it with: pip install torch")
+    if uses_torch(client) and not MODELS.build(plan.model).has_module:
+        raise InputError(
+            f"{kind} trains in PyTorch, and model.kind={plan.model['kind']} cannot. "
+            "For a linear model, use model.kind=mlp with model.hidden=[]."
+        )
+    if overrides(client, "loss") and plan.train.logit_adjustment:
+        raise InputError(f"{kind} has its own loss, which train.logit_adjustment cannot reach. Set that to 0.")
+
+
+def _models(job: Job, link: Link, shared: Vector) -> Models:
+    if not job.sharing.has_private:
+        return Models(job.model.predictor(*job.shape, shared))
+    by_site = {}
+    for k, site in enumerate(link.sites):
+        private = ask(link, k, Request(PRIVATE, counted=False)).arrays["private"]
+        by_site[site.name] = job.model.predictor(*job.shape, job.sharing.join(shared, private))
+    return Models(by_site=by_site)

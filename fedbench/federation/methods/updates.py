@@ -1,0 +1,48 @@
+"""An update on its way: compressed at the site, and decompressed at the server.
+
+A module's buffers travel whole, since a rounded variance may be negative.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fedbench.core.arrays import Array, Vector
+from fedbench.core.errors import InputError
+from fedbench.federation.messages import Arrays, Reply
+from fedbench.federation.mods import Mod
+from fedbench.federation.plan import Job
+from fedbench.federation.returned import as_weights
+
+
+class Compression(Mod):
+    """Replaces a reply's `delta`. With error feedback, it keeps what the last message lost."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.unsent: Vector = np.zeros(1, np.float32)
+
+    def on_reply(self, reply: Reply) -> Reply:
+        if "delta" not in reply.arrays:
+            return reply
+        arrays, feedback = dict(reply.arrays), self.job.compressor.error_feedback
+        delta = arrays.pop("delta")
+        if feedback:
+            delta = delta + self.unsent
+        arrays |= compress(self.job, delta)
+        if feedback:
+            self.unsent = delta - decompress(self.job, arrays)
+        return replace(reply, arrays=arrays)
+
+
+def compress(job: Job, delta: Vector) -> dict[str, Array]:
+    message = job.compressor.encode(delta[: job.sharing.parameters])
+    if not isinstance(message, bytes | bytearray | memoryview):
+        raise InputError(f"{type(job.compressor).__name__}.encode must return bytes, not {type(message).__name__}.")
+    return {"message": np.frombuffer(bytes(message), np.uint8), "buffers": delta[job.sharing.buffers].copy()}
+
+
+def decompress(job: Job, arrays: Arrays) -> Vector:
+    size = job.sharing.parameters
+    decoded = as_weights(job.compressor.decode(arrays["message"].tobytes(), size), size, job.compressor, "decode")
+    return np.concatenate([decoded, arrays["buffers"]])

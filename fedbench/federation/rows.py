@@ -1,0 +1,36 @@
+"""What a site holds."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fedbench.core.arrays import Ints, Matrix
+from fedbench.models.learner import Noise, Shard, Train
+
+
+class HeldOut(NamedTuple):
+    """Validation rows, then test rows. Within each, the rows of one domain lie together, in the job's order."""
+
+    x: Matrix
+    y: Ints
+    ends: Ints  # where each of those groups ends
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Prepared rows to train on."""
+
+    x: Matrix
+    y: Ints
+    noise: Noise | None = None  # with it, training is DP-SGD
+
+    def shard(self, train: Train, classes: int) -> Shard:
+        """With the class weights and logit offsets that these rows' own labels give."""
+        counts = np.bincount(self.y, minlength=classes)
+        weights = np.ones(classes, np.float32)
+        if train.class_weight == "balanced":  # as scikit-learn has them
+            weights[:] = len(self.y) / np.maximum(np.count_nonzero(counts) * counts, 1)
+        # Menon et al. (2021), with one row added to each class so that an absent one has a logarithm.
+        offsets = train.logit_adjustment * np.log((counts + 1) / (counts + 1).sum())
+        return Shard(self.x, self.y, weights, offsets.astype(np.float32), self.noise)

@@ -1,0 +1,37 @@
+"""A whole training, from the server's side of any link."""
+
+from dataclasses import dataclass, field
+
+from fedbench.evaluation.curves import Record
+from fedbench.evaluation.metrics import Scoped
+from fedbench.federation.link import Link, ask
+from fedbench.federation.messages import Request
+from fedbench.federation.method import Method, Models
+from fedbench.federation.monitor import Monitor, Stop
+from fedbench.federation.plan import Job
+from fedbench.federation.rows import Rows
+from fedbench.federation.site import MEASURED
+
+
+@dataclass
+class Training:
+    models: Models
+    history: list[Record]
+    totals: Scoped  # what the training itself counted, such as bytes and ε
+    timings: dict[str, float] = field(default_factory=dict)
+
+
+def serve(job: Job, method: Method, link: Link, trusted: Rows, stop: Stop | None = None) -> Training:
+    monitor = Monitor(job, link, stop)
+    models = method.serve(job, link, monitor, trusted)
+    return Training(models, monitor.history, _measured(link, method.facts(job.plan).pooled))
+
+
+def _measured(link: Link, pooled: bool) -> Scoped:
+    """What each site's mods measured. The whole run's ε is the largest."""
+    request = Request(MEASURED, counted=False)
+    own = {f"client:{site.name}": dict(ask(link, k, request).values) for k, site in enumerate(link.sites) if site.rows}
+    if pooled:
+        return {"all": own.popitem()[1]}
+    spent = [each["epsilon"] for each in own.values() if "epsilon" in each]
+    return {"all": {"epsilon": max(spent)} if spent else {}} | own

@@ -1,0 +1,64 @@
+"""Pooled rows, dealt to the sites that would hold them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fedbench.core.arrays import Ints
+from fedbench.core.errors import InputError
+from fedbench.core.seeds import generator
+from fedbench.data.prepare import Prepared
+from fedbench.federation.plan import Job, Plan
+from fedbench.federation.rows import HeldOut, Rows
+from fedbench.partition import Partition
+
+
+def job_for(data: Prepared, plan: Plan, seed: int) -> Job:
+    return Job(plan, seed, data.x.shape[1], data.classes, tuple(data.domains(data.test)))
+
+
+def pooled(data: Prepared) -> Partition:
+    """One site with every row, for the central baselines."""
+    return Partition(np.zeros(len(data.y), np.int64), ("all",))
+
+
+def deal(data: Prepared, partition: Partition) -> Iterator[tuple[Rows, HeldOut]]:
+    """Each site's rows, in the order of the partition's names."""
+    x, y = np.asarray(data.x), data.y
+    # One site's rows need no copy, which matters for the largest data.
+    members: Sequence[Ints | slice] = [data.train] if len(partition.names) == 1 else partition.members(data.train)
+    for own, held_out in zip(members, _held_out(data, partition), strict=True):
+        yield Rows(x[own], y[own]), held_out
+
+
+def _held_out(data: Prepared, partition: Partition) -> Iterator[HeldOut]:
+    start = data.validation.start
+    rows, sites = slice(start, None), len(partition.names)
+    domains = data.domains(rows)
+    width = max(1, len(domains))
+    group = width * (np.arange(start, len(data.y)) >= data.test.start)
+    for d, members in enumerate(domains.values()):
+        group[members] += d
+    place = partition.client[rows] * 2 * width + group
+    order = start + np.argsort(place, kind="stable")
+    x, y = np.asarray(data.x)[order], data.y[order]
+    first = 0
+    for ends in np.bincount(place, minlength=sites * 2 * width).reshape(sites, -1).cumsum(1):
+        own = slice(first, first + ends[-1])
+        yield HeldOut(x[own], y[own], ends)
+        first = own.stop
+
+
+def trusted(data: Prepared, count: int, seed: int) -> Rows:
+    """Validation rows for the server: one of each class first, and then in the classes' shares."""
+    rows = np.arange(data.validation.start, data.validation.stop)
+    if count > len(rows):
+        raise InputError(f"trusted_rows is {count:,}, but there are only {len(rows):,} validation rows.")
+    if count:
+        rows = generator(seed, "trusted").permutation(rows)
+        progress = np.empty(len(rows))  # how far through its class a row is
+        for c in np.unique(data.y[rows]):
+            own = data.y[rows] == c
+            progress[own] = np.arange(own.sum()) / own.sum()
+        rows = rows[np.argsort(progress, kind="stable")]
+    return Rows(np.asarray(data.x)[rows[:count]], data.y[rows[:count]])

@@ -1,0 +1,114 @@
+"""The link in one process. A site answers at once, and the virtual clock says when the reply arrives."""
+
+import heapq
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from fedbench.core.arrays import Array
+from fedbench.evaluation.metrics import Metrics
+from fedbench.federation.link import Arrival, SiteInfo
+from fedbench.federation.messages import Reply, Request
+from fedbench.federation.sums import add_up
+from fedbench.simulation.clock import Clock
+from fedbench.simulation.meter import Meter
+from fedbench.simulation.participation import Participation
+
+Answer = Callable[[Request], Reply]
+
+
+class Flight(NamedTuple):
+    """A site's turn, from its download to the arrival of its reply. A site has one at a time."""
+
+    arrives: float
+    site: int
+    bytes_down: int
+    reply: Reply | None
+
+
+class SimulatedLink:
+    def __init__(
+        self,
+        sites: Sequence[SiteInfo],
+        answers: Sequence[Answer],
+        clock: Clock,
+        participation: Participation,
+        seed: int,
+    ) -> None:
+        self.sites, self.answers, self.clock, self.participation, self.seed = sites, answers, clock, participation, seed
+        self.meter = Meter(sites)
+        # Draws go by a site's number among those that train, so a site that only scores changes none.
+        self.number = {site: n for n, site in enumerate(k for k, info in enumerate(sites) if info.rows)}
+        self.cohort = participation.cohort(len(self.number))
+        self.mean_rows = sum(site.rows for site in sites) / len(self.number)
+        self.turns, self.all_turns = [0] * len(sites), 0
+        self.flights: list[Flight] = []
+        self.uncounted: deque[Arrival] = deque()
+        self.round, self.present = 0, list(self.number)  # who answers this round's sums
+
+    def choose(self, idle: Sequence[int], count: int) -> list[int]:
+        return self.participation.choose(idle, count, self.seed, self.all_turns)
+
+    def send(self, site: int, request: Request) -> None:
+        if not request.counted:
+            self.uncounted.append(Arrival(site, self.answers[site](request)))
+            return
+        self.turns[site] += 1
+        self.all_turns += 1
+        self.meter.rounds_of_turns.add(request.round)
+        turn, down = self.turns[site], request.nbytes
+        reply = None if self._drops(turn, site) else self.answers[site](request)
+        transfer = self.clock.transfer_time(down + (reply.nbytes if reply else 0))
+        heapq.heappush(self.flights, Flight(self.meter.now + self._busy(turn, site) + transfer, site, down, reply))
+
+    def receive(self) -> Arrival:
+        if self.uncounted:
+            return self.uncounted.popleft()
+        flight, meter = heapq.heappop(self.flights), self.meter
+        meter.now = max(meter.now, flight.arrives)
+        meter.bytes_down[flight.site] += flight.bytes_down
+        if flight.reply:
+            meter.arrivals[flight.site] += 1
+            meter.bytes_up[flight.site] += flight.reply.nbytes
+        return Arrival(flight.site, flight.reply)
+
+    def total(self, request: Request) -> Array:
+        if not request.counted:
+            return add_up((answer(request) for answer in self.answers), request.size)
+        if request.round != self.round:
+            self._begin_round(request.round)
+        return add_up(self._round_trip(request), request.size)
+
+    def broadcast(self, request: Request) -> None:
+        size = request.nbytes
+        for site in self.number:
+            self.answers[site](request)
+            self.meter.bytes_down[site] += size
+        self.meter.now += self.clock.transfer_time(size)
+
+    def spent(self) -> Metrics:
+        return self.meter.spent()
+
+    def _begin_round(self, round: int) -> None:
+        """All of a round's sums come from the same sites, and the round waits for the slowest of its cohort."""
+        cohort = self.participation.choose(list(self.number), self.cohort, self.seed, round)
+        self.round, self.present = round, [site for site in cohort if not self._drops(round, site)]
+        self.meter.now += max(self._busy(round, site) for site in cohort)
+
+    def _round_trip(self, request: Request) -> Iterator[Reply]:
+        """It lasts as long as the largest download and upload of one site."""
+        down, longest = request.nbytes, 0
+        for site in self.present:
+            reply = self.answers[site](request)
+            self.meter.bytes_down[site] += down
+            self.meter.bytes_up[site] += reply.nbytes
+            longest = max(longest, reply.nbytes)
+            yield reply
+        self.meter.sums += 1
+        self.meter.now += self.clock.transfer_time(down + longest)
+
+    def _drops(self, turn: int, site: int) -> bool:
+        return self.participation.drops(self.seed, turn, self.number[site])
+
+    def _busy(self, turn: int, site: int) -> float:
+        return self.clock.training_time(self.seed, turn, self.number[site], self.sites[site].rows / self.mean_rows)

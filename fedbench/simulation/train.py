@@ -1,0 +1,57 @@
+"""The one call that a worker makes: arrays and settings in, a training out."""
+
+import time
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from fedbench.core.arrays import Matrix
+from fedbench.data.prepare import Prepared
+from fedbench.federation.link import SiteInfo
+from fedbench.federation.monitor import Stop
+from fedbench.federation.site import Site
+from fedbench.federation.training import Training, serve
+from fedbench.models.base import Predictor
+from fedbench.partition import Partition
+from fedbench.simulation import dealing
+from fedbench.simulation.link import SimulatedLink
+from fedbench.simulation.plan import SimulatedPlan
+
+
+def train(data: Prepared, partition: Partition, plan: SimulatedPlan, seed: int, stop: Stop | None = None) -> Training:
+    # One thread, so that runs go in parallel as processes and sums keep their order. Overflow is
+    # reported as divergence, not warned about.
+    with threadpool_limits(1), np.errstate(over="ignore", invalid="ignore"):
+        wall, cpu = time.perf_counter(), time.process_time()
+        training = simulate(data, partition, plan, seed, stop)
+        training.timings["train_seconds"] = time.perf_counter() - wall
+        training.timings["train_cpu_seconds"] = time.process_time() - cpu
+        first, *_ = training.models.deployed(partition.names)
+        training.timings["inference_ms_per_row"] = _latency(first, data.x[data.test])
+    return training
+
+
+def simulate(
+    data: Prepared, partition: Partition, plan: SimulatedPlan, seed: int, stop: Stop | None = None
+) -> Training:
+    job, method = dealing.job_for(data, plan, seed), plan.method()
+    if method.facts(plan).pooled:
+        partition = dealing.pooled(data)
+    dealt = list(dealing.deal(data, partition))
+    infos = [SiteInfo(name, len(rows.y)) for name, (rows, _) in zip(partition.names, dealt, strict=True)]
+    answers = [Site(job, method, rows, held_out).answer for rows, held_out in dealt]
+    link = SimulatedLink(infos, answers, plan.clock, plan.participation, seed)
+    granted = plan.trusted_rows if plan.reads("trusted_rows") else 0
+    training = serve(job, method, link, dealing.trusted(data, granted, seed), stop)
+    spent = link.meter.totals()
+    training.totals = {scope: spent.get(scope, {}) | own for scope, own in training.totals.items()}
+    return training
+
+
+def _latency(predictor: Predictor, x: Matrix) -> float:
+    """CPU milliseconds a row, in one batch of prepared rows."""
+    batch = np.array(x[:4096])
+    predictor.logits(batch[:1])  # loads compiled code
+    start = time.process_time()
+    predictor.logits(batch)
+    return 1000 * (time.process_time() - start) / len(batch)
