@@ -10,15 +10,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.table import Table
 
 from fedbench.cli.terminal import console
+from fedbench.evaluation.table import METRICS
 from fedbench.results.results import Results
-
-HEADINGS = {
-    "accuracy": "accuracy",
-    "macro_f1": "macro-F1",
-    "auc": "AUC",
-    "false_alarm_rate": "false alarms",
-    "miss_rate": "misses",
-}
 
 
 @contextmanager
@@ -76,11 +69,12 @@ def dropped(reasons: dict[str, str]) -> list[str]:
 
 
 def comparison(results: Results) -> Table:
-    table = Table("variant", *HEADINGS.values(), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    headings = {name: metric.short for name, metric in METRICS.items() if metric.short}
+    table = Table("variant", *headings.values(), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.columns[0].no_wrap = True
     means, deviations = results.table(), results.table(statistic="std")
     for name in means.index:
-        table.add_row(name, *(cell(means.at[name, metric], deviations.at[name, metric]) for metric in HEADINGS))
+        table.add_row(name, *(cell(means.at[name, metric], deviations.at[name, metric]) for metric in headings))
     alone = [
         name for name in means.index if results.manifest["variants"][name]["settings"]["strategy"]["kind"] == "local"
     ]
@@ -89,7 +83,7 @@ def comparison(results: Results) -> Table:
             (results.metrics["variant"] == name) & results.metrics["scope"].str.startswith("client:")
         ]
         own = rows.groupby(["metric", "seed"])["value"].mean()
-        table.add_row(f"{name}, own rows", *(cell(own[metric].mean(), own[metric].std()) for metric in HEADINGS))
+        table.add_row(f"{name}, own rows", *(cell(own[metric].mean(), own[metric].std()) for metric in headings))
     return table
 
 

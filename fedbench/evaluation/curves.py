@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fedbench.evaluation.metrics import NAN, Metrics, Scoped
-from fedbench.evaluation.names import LATE
+from fedbench.evaluation.table import METRICS
 
 Record = tuple[int, str, str, str, float]  # round, part, scope, metric, value
 
@@ -32,9 +32,11 @@ def late_statistics(history: Sequence[Record], final: Scoped) -> Scoped:
     for round, part, scope, metric, value in history:
         if round > half and part != "validation":
             late.setdefault((scope, metric), []).append(value)
+    # `results.csv` has the attack class's own metrics first.
+    wanted = sorted((name for name in METRICS if METRICS[name].late), key=lambda name: not METRICS[name].binary)
     statistics: Scoped = {}
     for scope in (scope for scope in final if scope == "all" or scope.startswith("domain:")):
-        for metric in (metric for metric in LATE if metric in final[scope] or (scope, metric) in late):
+        for metric in (metric for metric in wanted if metric in final[scope] or (scope, metric) in late):
             values = late.get((scope, metric)) or [final[scope][metric]]
             statistics.setdefault(scope, {})[f"{metric}_late_mean"] = float(np.mean(values))
             statistics[scope][f"{metric}_late_std"] = float(np.std(values, ddof=1)) if len(values) > 1 else NAN

@@ -6,11 +6,13 @@ import numpy as np
 
 from fedbench.core.arrays import Array, Floats, Ints
 from fedbench.core.classes import Classes
+from fedbench.evaluation.formulas import NAN as NAN
+from fedbench.evaluation.formulas import ratio as ratio
+from fedbench.evaluation.table import METRICS
 from fedbench.evaluation.tally import Tally, softmax, tally
 
 Metrics = dict[str, float]
 Scoped = dict[str, Metrics]  # scope to its metrics
-NAN = float("nan")
 
 
 class Scores(NamedTuple):
@@ -29,12 +31,6 @@ class Scores(NamedTuple):
         return Scores(self.logits[rows], self.p[rows], self.predicted[rows])
 
 
-def ratio(part: Array | float, whole: Array | float) -> Floats:
-    out: Floats = np.full(np.shape(whole), NAN)
-    np.divide(part, whole, out=out, where=np.asarray(whole) > 0)
-    return out
-
-
 def by_class(confusion: Ints) -> dict[str, Floats]:
     hits, rows, called = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
     f1 = ratio(2 * hits, np.where(rows > 0, rows + called, 0))
@@ -47,28 +43,21 @@ def by_class(confusion: Ints) -> dict[str, Floats]:
 
 
 def summarise(counts: Tally, classes: Classes) -> Metrics:
-    confusion, each = counts.confusion, by_class(counts.confusion)
-    rows, n = each["rows"], int(confusion.sum())
-    several = np.count_nonzero(rows) > 1
-    involved = np.count_nonzero(rows + confusion.sum(0))  # scikit-learn averages over true and predicted classes
-    normal, attack = confusion[: classes.normal], confusion[classes.normal :]
-    values = {
-        "accuracy": ratio(confusion.trace(), n),
-        "balanced_accuracy": np.nanmean(each["recall"]) if several else NAN,
-        "macro_f1": np.nansum(each["f1"]) / involved if several else NAN,
-        "weighted_precision": ratio(np.nansum(each["precision"] * rows), n),
-        "weighted_recall": ratio(confusion.trace(), n),
-        "log_loss": ratio(counts.log_loss, n),
-        "brier": ratio(counts.squared_error / (2 if len(classes) == 2 else 1), n),
-        "ece": ratio(np.abs(counts.reliability[:, 1] - counts.reliability[:, 2]).sum(), n),
-        "false_alarm_rate": ratio(normal[:, classes.normal :].sum(), normal.sum()),
-        "miss_rate": ratio(attack[:, : classes.normal].sum(), attack.sum()) if classes.normal else NAN,
-        "rows": n,
-    }
-    if len(classes) == 2 and classes.normal:  # without a normal class, neither is known to be the attack
-        values |= {name: each[name][1] for name in ("precision", "recall", "f1")}
-        values |= dict(zip(("tn", "fp", "fn", "tp"), confusion.ravel(), strict=True))
-    return {name: float(value) for name, value in values.items()}
+    """Every metric of the table that has a formula."""
+    values = _by_formula(counts, classes, binary=False)
+    if has_one_attack(classes):
+        # `results.csv` has these three in this order, and `rounds.csv` in the table's.
+        values |= dict.fromkeys(("precision", "recall", "f1"), NAN) | _by_formula(counts, classes, binary=True)
+    return values
+
+
+def has_one_attack(classes: Classes) -> bool:
+    """Whether the `binary` metrics apply. Without a normal class, neither of two is known to be the attack."""
+    return len(classes) == 2 and classes.normal > 0
+
+
+def _by_formula(counts: Tally, classes: Classes, binary: bool) -> Metrics:
+    return {name: float(m.formula(counts, classes)) for name, m in METRICS.items() if m.formula and m.binary == binary}
 
 
 def log_odds(logits: Floats, c: int) -> Floats:

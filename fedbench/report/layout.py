@@ -44,6 +44,7 @@ SECTIONS: dict[str, Layout] = {
                 "miss_rate",
                 "ece",
             ],
+            "headlines": True,
         },
         {"kind": "ranking", "name": "comparison", "metrics": ["accuracy", "macro_f1"]},
     ],

@@ -1,14 +1,14 @@
 """The values that a table can show, by variant, scope and metric, and how each is printed."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fedbench.core.arrays import Floats
 from fedbench.evaluation.metrics import NAN
-from fedbench.evaluation.names import LABELS
+from fedbench.evaluation.table import METRICS, find_metric
 from fedbench.report.parts import Number
 from fedbench.results.results import Results
 
@@ -16,37 +16,12 @@ Key = tuple[str, str, str]  # variant, scope, metric
 OWN = "own"  # the scope of a mean over clients, each on its own rows
 
 
-class Unit(NamedTuple):
-    label: str
-    style: str = ".3f"
-    size: float = 1  # in the unit of the result files
-
-
-UNITS = {name: Unit(label) for name, label in LABELS.items()} | {
-    **{name: Unit(LABELS[name], ",.0f") for name in ("rows", "tn", "fp", "fn", "tp", "round_trips")},
-    **{name: Unit(LABELS[name], ",.1f") for name in ("time", "time_to_target", "rounds_to_target")},
-    **{name: Unit(label, ",.1f") for name, label in LABELS.items() if name.startswith("weight_shift")},
-    "error_rate": Unit("Error rate"),
-    "anomaly_share": Unit("Share of anomalies"),
-    "loss": Unit("Training loss"),
-    "cost": Unit(LABELS["cost"], ".4f"),
-    "bytes_up": Unit("Up (MB)", ",.2f", 1e6),
-    "bytes_down": Unit("Down (MB)", ",.2f", 1e6),
-    "bytes_total": Unit("Total traffic (MB)", ",.2f", 1e6),
-    "bytes_up_per_round": Unit("Up a round (MB)", ",.3f", 1e6),
-    "bytes_to_target": Unit("Traffic to target (MB)", ",.2f", 1e6),
-    "train_seconds": Unit("Training (s)", ",.1f"),
-    "train_cpu_seconds": Unit("Training (CPU s)", ",.1f"),
-    "inference_ms_per_row": Unit("Inference (ms a row)", ".5f"),
-}
-
-
-def unit(metric: str) -> Unit:
-    return UNITS.get(metric, Unit(metric))
+def heading(metric: str) -> str:
+    return find_metric(metric).heading
 
 
 def in_unit(metric: str, mean: float, sd: float = NAN) -> Number:
-    _, style, size = unit(metric)
+    style, size = find_metric(metric).unit
     return Number(mean / size, sd / size, style)
 
 
@@ -60,7 +35,7 @@ def by_seed(results: Results) -> Mapping[Key, Floats]:
     """Each value for every seed of the study: NaN where it is undefined or the run failed."""
     metrics = results.metrics
     clients = metrics[metrics["scope"].str.startswith("client:")]
-    clients = clients[~clients["metric"].isin(["jsd", "label_jsd"])]  # these describe rows, not a client's model
+    clients = clients[clients["metric"].isin([name for name, metric in METRICS.items() if metric.of_predictions])]
     own = clients.groupby(["variant", "seed", "metric"], as_index=False)["value"].mean()
     rows = pd.concat([metrics, own.assign(scope=OWN), results.timings.assign(scope="all")])
     wide = rows.pivot(index=["variant", "scope", "metric"], columns="seed", values="value")

@@ -11,6 +11,7 @@ from fedbench.core.arrays import Ints
 from fedbench.core.classes import Classes
 from fedbench.evaluation.curves import Record
 from fedbench.evaluation.metrics import Scoped, Scores, measure, measure_classes
+from fedbench.evaluation.table import METRICS
 from fedbench.results.format import read_json, write_json
 from fedbench.results.run_folder import write_tables
 
@@ -46,7 +47,7 @@ def join_folds(folder: Path, folds: list[Fold], classes: Classes) -> Contributio
     scores = Scores(*map(np.concatenate, zip(*(fold.scores for fold in folds), strict=True)))
     means = pd.DataFrame([fold.result.metrics["all"] for fold in folds]).mean().to_dict()
     pooled = measure(y, scores, classes)
-    pooled |= {name: means[name] for name in ("log_loss", "brier", "ece") if np.isnan(means[name])}
+    pooled |= {name: means[name] for name in pooled if METRICS[name].needs_probabilities and np.isnan(means[name])}
     metrics = {"all": means | pooled, **measure_classes(y, scores, classes)}
     metrics |= {scope: f.result.metrics[scope] for f in folds if (scope := f"client:{f.site}") in f.result.metrics}
     history = pd.DataFrame([record for fold in folds for record in fold.result.history], columns=range(5))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fedbench.data.prepare import Prepared
 from fedbench.evaluation.claims import Verdict
+from fedbench.evaluation.table import METRICS
 from fedbench.partition import Partition
 from fedbench.results.folds import Contribution, Fold, fold_name, join_folds
 from fedbench.results.format import FORMAT, MANIFEST, write_json
@@ -23,7 +24,6 @@ COLUMNS = {
     "timings": ["metric", "value"],
 }
 RunKey = tuple[str, int]  # variant, seed
-HEADLINE = ("accuracy", "macro_f1", "auc", "false_alarm_rate", "miss_rate", "ece")
 
 
 class Writer:
@@ -120,6 +120,7 @@ def _describe(settings: Settings, data: Prepared) -> dict[str, Any]:
 
 
 def summary(results: pd.DataFrame) -> dict[str, dict[str, float]]:
-    overall = results[(results["scope"] == "all") & results["metric"].isin(HEADLINE)]
+    headlines = [name for name, metric in METRICS.items() if metric.headline]
+    overall = results[(results["scope"] == "all") & results["metric"].isin(headlines)]
     means = overall.groupby(["variant", "metric"], sort=False)["value"].mean().round(6)
     return {name: means[name].dropna().to_dict() for name in overall["variant"].unique()}

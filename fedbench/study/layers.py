@@ -13,7 +13,7 @@ from fedbench.core.settings import Section, Several, Share, checked
 from fedbench.data.sources import Origin
 from fedbench.evaluation.attribution import Attribution
 from fedbench.evaluation.claims import Claim
-from fedbench.evaluation.names import LABELS
+from fedbench.evaluation.table import METRICS as LABELS
 from fedbench.study.files import variants_of
 from fedbench.study.keys import Layer, leaves, merge
 from fedbench.study.settings import DEFAULTS, KINDS, NATURAL, SECTIONS, Settings, apply, check_top_keys, resolve

@@ -7,9 +7,9 @@ from pydantic import Field, field_validator
 
 from fedbench.core.errors import InputError
 from fedbench.core.settings import Count, Rate, Section
+from fedbench.evaluation.table import METRICS
 from fedbench.evaluation.thresholds import Objective
 
-MAXIMISED = ("macro_f1", "accuracy", "balanced_accuracy", "auc", "f1")
 MU = {"train.mu": {"low": 1e-4, "high": 1, "log": True, "start": 0.01}}
 
 
@@ -46,12 +46,18 @@ class Thresholds(Section):
 
 class Tune(Section):
     variant: str | None = None  # default: the first with FedProx, or else the first that is federated
-    objective: Literal["macro_f1", "accuracy", "balanced_accuracy", "auc", "f1", "log_loss", "brier", "ece"] = (
-        "macro_f1"
-    )
+    objective: str = "macro_f1"
     space: dict[str, Dimension] = Field(default=MU, validate_default=True)
     trials: Count = 30
     thresholds: Thresholds | None = Thresholds()
+
+    @field_validator("objective")
+    @classmethod
+    def _is_tunable(cls, objective: str) -> str:
+        tunable = [name for name, metric in METRICS.items() if metric.tunable]
+        if objective not in tunable:
+            raise InputError(f"tune.objective is {objective!r}, but it should be one of {', '.join(tunable)}.")
+        return objective
 
     @field_validator("space", mode="before")
     @classmethod

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from fedbench import Results, Study
-from fedbench.report.measures import UNITS
+from fedbench.evaluation.table import METRICS, REPORT_ONLY
 from fedbench.report.papers import Paper
 from fedbench.report.write import write_report
 from tests.tables import run
@@ -63,4 +63,4 @@ def test_published_values_use_the_studys_names():
     keys = {key for table in tables.values() for key in table}
     assert sorted(tables) == [3, 4, 5, 6, 7, 8]
     assert {variant for variant, _, _ in keys} <= set(Study.load("intrusion").variants)
-    assert {metric for _, _, metric in keys} <= set(UNITS)
+    assert {metric for _, _, metric in keys} <= METRICS.keys() | REPORT_ONLY.keys()

@@ -12,7 +12,7 @@ from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.blocks.tables import MOST_COLUMNS, by_scope, table
 from fedbench.report.context import Report, Variant, scope_name
 from fedbench.report.drawing import CLASS_COLOURS, DASHES, label, legend, panels, room
-from fedbench.report.measures import unit
+from fedbench.report.measures import heading
 from fedbench.report.parts import Chart, Table, count, plural
 
 MOST_NUMBERED, MOST_NAMED = 15, 40  # classes of a confusion matrix
@@ -32,7 +32,7 @@ def by_class(report: Report, name: str, metric: str, folded: bool = False) -> Pa
     classes = [name for variant in variants for name in commonest(report, variant, MOST_COLUMNS)]
     classes += [name for variant in variants for name in variant.classes]
     columns, note = by_scope(metric, [f"class:{c}" for c in dict.fromkeys(classes)], "classes (the commonest)")
-    yield from table(report, name, f"{unit(metric).label} of each class.", columns, note=note, folded=folded)
+    yield from table(report, name, f"{heading(metric)} of each class.", columns, note=note, folded=folded)
 
 
 @block

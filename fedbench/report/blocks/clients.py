@@ -17,7 +17,7 @@ from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.blocks.tables import LONGEST_OPEN_TABLE, by_scope, spread_note, table
 from fedbench.report.context import Report, Variant, describe
 from fedbench.report.drawing import CLASS_COLOURS, label, legend, panels, room
-from fedbench.report.measures import in_unit, mean_and_sd, unit
+from fedbench.report.measures import heading, in_unit, mean_and_sd
 from fedbench.report.parts import Cell, Chart, Table, count, shorten
 
 MOST_BARS, MOST_TICKS = 50, 20  # in a panel, and across the page
@@ -41,7 +41,7 @@ def client_spread(report: Report, name: str, metric: str) -> Parts:
     if variants := report.select():
         yield Table(
             name,
-            f"{unit(metric).label} on a client's own test rows.",
+            f"{heading(metric)} on a client's own test rows.",
             ["Variant", "Clients", "Worst client", "Median client", "Best client"],
             [_spread(report, variant, metric) for variant in variants],
             "Clients are ranked within each seed. A central model is scored on the clients that its "
@@ -55,7 +55,7 @@ def by_client(report: Report, name: str, metric: str, variants: Sequence[str] | 
     scopes = dict.fromkeys(scope for v in report.select(variants) for scope in report.clients(v.name))
     columns, cut = by_scope(metric, list(scopes), "clients")
     note = f"A simulated client holds different rows in each seed. {cut}".strip()
-    caption = f"{unit(metric).label}, for each client."
+    caption = f"{heading(metric)}, for each client."
     yield from table(report, name, caption, columns, variants, note=note, folded=True)
 
 

@@ -12,7 +12,7 @@ from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.blocks.tables import LONGEST_OPEN_TABLE, spread_note
 from fedbench.report.context import Report
 from fedbench.report.drawing import MARKERS, label, legend, panels, room
-from fedbench.report.measures import mean_and_sd, unit
+from fedbench.report.measures import heading, mean_and_sd
 from fedbench.report.outcomes import Outcome, site_outcomes, site_variants
 from fedbench.report.parts import Cell, Chart, Number, Table, count
 
@@ -121,7 +121,7 @@ def site_differences(report: Report, name: str) -> Parts:
                     Number(features[furthest]),
                 ]
             )
-    columns = ["Site", "Test rows", "Attacks among them", unit("label_jsd").label, unit("jsd").label]
+    columns = ["Site", "Test rows", "Attacks among them", heading("label_jsd"), heading("jsd")]
     columns += ["Most unlike feature", "Its JSD (bits)"]
     shown = [k for k in range(len(columns)) if any(str(row[k]) for row in rows)]
     yield Table(

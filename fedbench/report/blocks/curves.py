@@ -21,7 +21,7 @@ from fedbench.report.drawing import (
     room,
     variant_style,
 )
-from fedbench.report.measures import unit
+from fedbench.report.measures import heading
 from fedbench.report.parts import Chart
 
 MOST_LINES = 5  # in a panel, besides the reference
@@ -77,7 +77,7 @@ def ranking(report: Report, name: str, metrics: Sequence[str]) -> Parts:
         panel.hlines(places, 0, 1, colors="#ececec", linewidth=0.6, transform=panel.get_yaxis_transform())
         panel.hlines(places, mean - np.nan_to_num(sd), mean + np.nan_to_num(sd), colors=colours)
         panel.scatter(mean, places, s=16, c=colours, zorder=3)
-        panel.set(xlabel=unit(metric).label, ylim=(len(names) - 0.4, -0.6), yticks=[])
+        panel.set(xlabel=heading(metric), ylim=(len(names) - 0.4, -0.6), yticks=[])
         panel.locator_params(axis="x", nbins=5)
         panel.grid(axis="x")
     axes[0].set_yticks(places, [label(variant) for variant in names])
@@ -119,7 +119,7 @@ def curves(
         drawn = [variant.name for variant in group]
         lines = [_curve(panel, report.history(variant, metric), looks[variant]) for variant in drawn]
         lines += [_level(panel, report, level, metric, looks[level]) for level in levels]
-        panel.set(xlabel="Round", ylabel=unit(metric).label + " on test rows" * (metric != "loss"))
+        panel.set(xlabel="Round", ylabel=heading(metric) + " on test rows" * (metric != "loss"))
         if metric == "loss":
             panel.set_yscale("log")
             panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
@@ -134,7 +134,7 @@ def curves(
         if metric == metrics[-1]:
             names = [*map(label, drawn), *(f"{label(level)}, final" for level in levels)]
             legend(panel, lines, names, loc="center left", bbox_to_anchor=(1.02, 0.5), handlelength=2.6)
-    what = " and ".join([unit(metrics[0]).label, *(unit(metric).label.lower() for metric in metrics[1:])])
+    what = " and ".join([heading(metrics[0]), *(heading(metric).lower() for metric in metrics[1:])])
     before = (
         " Rounds show a model before any calibration or threshold, so variants that differ only in those share a line."
     )

@@ -13,7 +13,7 @@ from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.context import Report, Variant, describe
 from fedbench.report.drawing import MARKERS, VARIANT_COLOURS, label, legend, panels, room
 from fedbench.report.intervals import over_seeds
-from fedbench.report.measures import unit
+from fedbench.report.measures import heading
 from fedbench.report.parts import Cell, Chart, Number, Table, count, plural, shorten
 
 FEWEST_METHODS = 6  # federated, on each of at least two partitions
@@ -53,7 +53,7 @@ def leaderboard(report: Report, name: str) -> Parts:
         yield Table(
             f"{name}_{k}",
             f"Ranking by macro-F1 on test rows. Partition: {partition}.",
-            [*columns, *(unit(metric).label for metric in TRAFFIC)],
+            [*columns, *(heading(metric) for metric in TRAFFIC)],
             [[count(rank), *_row(report, variant)] for rank, variant in enumerate(variants, start=1)],
             " ".join(filter(None, notes)),
         )
@@ -110,7 +110,7 @@ def _draw(axes: Axes, report: Report, variants: Sequence[Variant], traffic: str)
             k, sent = methods.index(variant.name), report.number(variant.name, traffic).mean
             marker, colour = MARKERS[k % len(MARKERS)], VARIANT_COLOURS[k % len(VARIANT_COLOURS)]
             marks += axes.plot(sent, quality, marker, color=colour, ms=6, mfc="none", mew=0.9, zorder=3)
-    axes.set(xscale="log", xlabel=unit(traffic).label, ylabel="Macro-F1")
+    axes.set(xscale="log", xlabel=heading(traffic), ylabel="Macro-F1")
     axes.margins(y=0.08)
     axes.locator_params(axis="y", nbins=5)
     axes.grid()

@@ -5,7 +5,7 @@ import math
 from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.blocks.tables import departure_note, spread_note
 from fedbench.report.context import Report, Variant
-from fedbench.report.measures import mean_and_sd, unit
+from fedbench.report.measures import heading, mean_and_sd
 from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, count, plain, plural
 
 GAP_METRICS = ("accuracy", "macro_f1", "auc", "false_alarm_rate", "miss_rate")
@@ -82,7 +82,7 @@ def gap(report: Report) -> Parts:
     yield Table(
         "gap",
         f"The gap to {best}, in percentage points: each variant minus {best}, seed by seed.",
-        ["Variant", *(unit(metric).label for metric in GAP_METRICS)],
+        ["Variant", *(heading(metric) for metric in GAP_METRICS)],
         [
             [
                 v.name + ", all rows" * (v.way == "local"),

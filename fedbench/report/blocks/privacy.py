@@ -12,7 +12,7 @@ from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.blocks.tables import spread_note
 from fedbench.report.context import TRAINED, Report, Variant
 from fedbench.report.drawing import label, legend, panels
-from fedbench.report.measures import mean_and_sd, unit
+from fedbench.report.measures import heading, mean_and_sd
 from fedbench.report.parts import Cell, Chart, Number, Table
 
 QUALITY, LEAKAGE = ("accuracy", "macro_f1"), ("membership_auc", "membership_tpr")
@@ -47,7 +47,7 @@ def privacy_costs(report: Report, name: str) -> Parts:
     variants = [variant for family in found for variant in family]
     deltas = " or ".join(dict.fromkeys(f"{_setting(v, 'delta'):g}" for v in variants if _has(v, "epsilon")))
     columns = ["Variant", "ε asked", "ε spent", "Noise multiplier", "Accuracy", "Macro-F1"]
-    columns += ["Accuracy lost (points)", "Macro-F1 lost (points)", *(unit(metric).label for metric in LEAKAGE)]
+    columns += ["Accuracy lost (points)", "Macro-F1 lost (points)", *(heading(metric) for metric in LEAKAGE)]
     notes = [
         f"ε is for one training row at δ = {deltas}, and the most that any client spent in any seed. The noise "
         "multiplier's range is over clients and seeds." * bool(deltas),
@@ -114,7 +114,7 @@ def _draw(axes: Axes, report: Report, family: Sequence[Variant], metric: str) ->
         key[f"{label(variant.name)} ({words})"] = axes.axhline(level.mean, color=colour, linestyle=dashes, linewidth=1)
     if metric in GUESSING:
         key["guessing"] = axes.axhline(GUESSING[metric], color="black", linestyle=":", linewidth=0.8)
-    axes.set(xscale="log", xlabel="ε asked", ylabel=unit(metric).label, xlim=(epsilons[0] / 1.3, epsilons[-1] * 1.3))
+    axes.set(xscale="log", xlabel="ε asked", ylabel=heading(metric), xlim=(epsilons[0] / 1.3, epsilons[-1] * 1.3))
     axes.set_xticks(epsilons, [f"{epsilon:g}" for epsilon in epsilons])
     axes.minorticks_off()
     axes.locator_params(axis="y", nbins=5)

@@ -10,7 +10,7 @@ from fedbench.report.blocks.scopes import theirs
 from fedbench.report.blocks.tables import Row, spread_note, tabulate
 from fedbench.report.context import Report, scope_name
 from fedbench.report.drawing import label, legend, panels
-from fedbench.report.measures import in_unit, mean_and_sd, unit
+from fedbench.report.measures import heading, in_unit, mean_and_sd
 from fedbench.report.parts import Chart
 
 
@@ -40,7 +40,7 @@ def round_table(
     rows += [
         Row(v.name, [report.number(v.name, *column) for column in columns]) for v in report.select(ways=["trivial"])
     ]
-    headings = [unit(metric).label + f", {scope_name(scope)}" * (scope != "all") for metric, scope in columns]
+    headings = [heading(metric) + f", {scope_name(scope)}" * (scope != "all") for metric, scope in columns]
     notes = [spread_note(report, report.select([variant]))]
     yield from tabulate(report, name, caption, headings, rows, notes, folded=True, labels=["Round"])
 
@@ -67,9 +67,7 @@ def round_seeds(
         if paper:
             stated = [theirs(paper, variant, scope, f"{metric}@{round}") for round in history.index]
             key["published"] = panel.plot(history.index, stated, "x", color="black", ms=3, mew=0.7)[0]
-        panel.set(
-            xlabel="Round", ylabel=unit(metric).label, title=label(scope_name(scope)) * (metric != "weight_shift")
-        )
+        panel.set(xlabel="Round", ylabel=heading(metric), title=label(scope_name(scope)) * (metric != "weight_shift"))
         panel.set_ylim(-0.03, None if metric == "weight_shift" else 1.05)
         panel.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
         panel.locator_params(axis="y", nbins=3)

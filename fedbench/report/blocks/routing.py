@@ -15,7 +15,7 @@ from fedbench.report.blocks.curves import styles
 from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.context import Report, Variant
 from fedbench.report.drawing import label, legend, panels, room
-from fedbench.report.measures import unit
+from fedbench.report.measures import heading
 from fedbench.report.parts import Cell, Chart, Number, Paragraph, Table, count
 
 MEAN = "Mean"
@@ -184,7 +184,7 @@ def trade_off(report: Report, name: str, lower: Sequence[str], higher: Sequence[
         for central in report.ranked("central")[:1]:
             if str(level := report.number(central.name, metric)):
                 key[label(central.name)] = panel.axhline(level.mean, color="black", linestyle="--", linewidth=0.8)
-        panel.set(xlabel=unit("cost").label, ylabel=unit(metric).label)
+        panel.set(xlabel=heading("cost"), ylabel=heading(metric))
         panel.locator_params(nbins=4)
         panel.grid()
     legend(figure, list(key.values()), list(key), loc="upper right")
@@ -200,8 +200,8 @@ def trade_off(report: Report, name: str, lower: Sequence[str], higher: Sequence[
         ]
         for k, variant in enumerate(names)
     ]
-    labels = [unit(metric).label for metric in metrics]
-    columns = ["Variant", unit("cost").label, *labels, *(f"On the front of {each}" for each in labels)]
+    labels = [heading(metric) for metric in metrics]
+    columns = ["Variant", heading("cost"), *labels, *(f"On the front of {each}" for each in labels)]
     yield Table(
         name, "Cost against what it buys.", columns, rows, f"{meaning} Nearby variants may differ only by chance."
     )

@@ -11,7 +11,7 @@ from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.blocks.tables import LATE_NOTE, LONGEST_OPEN_TABLE, Row, signed, spread_note, tabulate
 from fedbench.report.context import TRAINED, Report, scope_name
 from fedbench.report.drawing import label, legend, panels, room
-from fedbench.report.measures import in_unit, mean_and_sd, unit
+from fedbench.report.measures import heading, in_unit, mean_and_sd
 from fedbench.report.papers import Published
 from fedbench.report.parts import Cell, Chart, Number, Table
 
@@ -51,7 +51,7 @@ def scope_table(
         for variant, scope in cells
     ]
     notes = [note, LATE_NOTE * any("_late_" in metric for metric in shown), spread_note(report, chosen)]
-    headings = [unit(metric).label for metric in shown]
+    headings = [heading(metric) for metric in shown]
     yield from tabulate(report, name, caption, headings, rows, notes, labels=["Scope", "Variant"])
 
 
@@ -71,9 +71,9 @@ def pair_table(
         return
     (first, second), paper = variants, report.published(published)
     trivial = [variant.name for variant in report.select(ways=["trivial"])]
-    rows, headings = [], [unit(metric).label for metric in OF_THE_DATA]
+    rows, headings = [], [heading(metric) for metric in OF_THE_DATA]
     for metric in metrics:
-        headings += [f"{unit(metric).label}, {v}" for v in (first, second, "change", *trivial * (metric == "f1"))]
+        headings += [f"{heading(metric)}, {v}" for v in (first, second, "change", *trivial * (metric == "f1"))]
     # A client that is absent here keeps its published row.
     for scope in dict.fromkeys([*report.scopes(second, scopes), *(scope for _, scope, _ in paper)]):
         ours = [report.number(second, metric, scope) for metric in OF_THE_DATA]
@@ -115,12 +115,12 @@ def client_change(
         stated = [theirs(paper, second, scope, metric) - theirs(paper, first, scope, metric) for scope in scopes]
         marks.append(axes.scatter(stated, places, s=22, marker="x", color="black", linewidths=1, zorder=4))
         legend(axes, marks, ["measured", "published"], loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-    axes.set(xlabel=f"{unit(metric).label}: {label(second)} minus {label(first)}", ylabel="Client")
+    axes.set(xlabel=f"{heading(metric)}: {label(second)} minus {label(first)}", ylabel="Client")
     axes.set_yticks(places, list(map(label, names)))
     axes.set_ylim(len(scopes) - 0.4, -0.6)
     axes.grid()
     bars = "One seed." if len(report.seeds) == 1 else "Bars are one standard deviation over seeds."
-    what = f"The change in {unit(metric).label.lower()} at each client. A dot grows with the client's test rows."
+    what = f"The change in {heading(metric).lower()} at each client. A dot grows with the client's test rows."
     yield Chart(name, f"{title} {what} {bars}".strip(), figure)
 
 
@@ -145,7 +145,7 @@ def thresholds(report: Report, name: str) -> Parts:
         yield Table(
             name,
             "Alarm thresholds, with the false alarms that each gave on validation rows and then on test rows.",
-            ["Variant", "Scope", *(heading for heading, _ in THRESHOLD_COLUMNS.values())],
+            ["Variant", "Scope", *(title for title, _ in THRESHOLD_COLUMNS.values())],
             rows,
             "A budget binds on validation rows only. A threshold is on the model's score, which for an uncalibrated "
             f"autoencoder is no probability. {spread_note(report, variants)}",

@@ -12,7 +12,7 @@ from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.blocks.tuning import value_text
 from fedbench.report.context import Report
 from fedbench.report.drawing import DASHES, VARIANT_COLOURS, label, legend, panels
-from fedbench.report.measures import unit
+from fedbench.report.measures import heading
 from fedbench.report.parts import Cell, Chart, Number, Table, count, plural
 
 MU = "train.mu"
@@ -63,7 +63,7 @@ def _short(text: str) -> str:
 
 
 def _score(report: Report) -> str:
-    return f"{unit(report.manifest['tuning']['objective']).label}, validation"
+    return f"{heading(report.manifest['tuning']['objective'])}, validation"
 
 
 @block

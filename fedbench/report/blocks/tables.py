@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fedbench.evaluation.metrics import NAN
+from fedbench.evaluation.table import METRICS
 from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.context import Report, Variant
-from fedbench.report.measures import OWN, in_unit, mean_and_sd, unit
+from fedbench.report.measures import OWN, heading, in_unit, mean_and_sd
 from fedbench.report.papers import Published
 from fedbench.report.parts import Cell, Number, Table, plural
 
@@ -29,7 +30,7 @@ class Column(NamedTuple):
 
     @property
     def heading(self) -> str:
-        return self.label or ("Seeds at target" if self.metric == REACHED else unit(self.metric).label)
+        return self.label or ("Seeds at target" if self.metric == REACHED else heading(self.metric))
 
 
 class Row(NamedTuple):
@@ -50,12 +51,18 @@ def table(
     published: int | None = None,
     note: str = "",
     folded: bool = False,
+    headlines: bool = False,
 ) -> Parts:
-    """A column is a metric, or has `metric`, `scope` and `label`. `published` numbers the paper's table."""
+    """A column is a metric, or has `metric`, `scope` and `label`. `published` numbers the paper's table.
+
+    `headlines` adds every headline metric that the results hold and `columns` lacks.
+    """
     if not (chosen := report.select(variants, ways)):
         return
     chosen += [variant for variant in report.select(ways=["trivial"]) if variant not in chosen]
     shown = [Column(c) if isinstance(c, str) else Column(**c) if isinstance(c, Mapping) else c for c in columns]
+    if headlines:
+        shown += [column for column in _headlines(report) if column not in shown]
     rows = [row for variant in chosen for row in _rows(report, variant, shown, report.published(published))]
     notes = [note, spread_note(report, chosen)]
     if any(column.metric == REACHED for column in shown):
@@ -75,6 +82,11 @@ def table(
         notes.append(_absent_baseline(report, chosen[0]))
     folded = folded or len(chosen) > LONGEST_OPEN_TABLE
     yield from tabulate(report, name, caption, [column.heading for column in shown], rows, notes, folded)
+
+
+def _headlines(report: Report) -> list[Column]:
+    held = set(report.results.metrics["metric"].unique())
+    return [Column(name) for name, metric in METRICS.items() if metric.headline and name in held]
 
 
 def _rows(report: Report, variant: Variant, columns: Sequence[Column], paper: Published) -> Iterator[Row]:

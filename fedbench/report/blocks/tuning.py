@@ -8,7 +8,7 @@ from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.blocks.tables import spread_note
 from fedbench.report.context import Report
 from fedbench.report.intervals import over_seeds
-from fedbench.report.measures import mean_and_sd, unit
+from fedbench.report.measures import heading, mean_and_sd
 from fedbench.report.outcomes import held
 from fedbench.report.parts import Cell, Number, Paragraph, Table
 
@@ -35,7 +35,7 @@ def tuning_gain(report: Report, name: str) -> Parts:
         central, gap, gain = _gap_and_gain(report, metric, sign)
         closed = Number(gain / gap, style=".0%") if gap >= SMALLEST else "" if math.isnan(gap) else "no gap"
         before, after, best = (report.number(variant, metric) for variant in (BEFORE, AFTER, central))
-        rows.append([unit(metric).label, before, after, central, best, closed])
+        rows.append([heading(metric), before, after, central, best, closed])
     yield Table(
         name,
         "The share of the gap to central training that tuning closed, on test rows.",
@@ -48,7 +48,7 @@ def tuning_gain(report: Report, name: str) -> Parts:
 
 def _choice(tuning: dict[str, Any]) -> str:
     chosen = ", ".join(f"{key} = {value_text(value)}" for key, value in tuning["best"].items())
-    objective = unit(tuning["objective"]).label
+    objective = heading(tuning["objective"])
     sentence = f"The settings of {tuning['variant']} stayed as they were."
     if chosen:
         sentence = f"For {tuning['variant']}, the search chose {chosen}. Its objective: {objective} on validation rows."
@@ -71,7 +71,7 @@ def _gap_and_gain(report: Report, metric: str, sign: int) -> tuple[str, float, f
 def _verdict(report: Report, metric: str, sign: int) -> str:
     central, gap, gain = _gap_and_gain(report, metric, sign)
     before, after = (report.number(variant, metric).mean for variant in (BEFORE, AFTER))
-    change = f"{unit(metric).label} on test rows went from {before:.3f} to {after:.3f}."
+    change = f"{heading(metric)} on test rows went from {before:.3f} to {after:.3f}."
     sentences = [change if gain >= SMALLEST else f"Tuning did not help: {change}"]
     level = f"{central} ({report.number(central, metric).mean:.3f})"
     if gap < SMALLEST:

@@ -16,6 +16,7 @@ from fedbench.core.errors import InputError
 from fedbench.core.seeds import random_state
 from fedbench.evaluation.curves import Record
 from fedbench.evaluation.metrics import NAN, measure
+from fedbench.evaluation.table import METRICS
 from fedbench.federation.monitor import StoppedError
 from fedbench.runs.execute import Progress
 from fedbench.runs.expand import Run
@@ -23,7 +24,6 @@ from fedbench.runs.scoring import build_detector, whose
 from fedbench.runs.trainer import Trainer
 from fedbench.runs.tuning.space import Space
 from fedbench.runs.workers import Failure, Outcome
-from fedbench.study.tune import MAXIMISED
 
 Direction = Literal["maximize", "minimize"]
 STORE = "optuna.db"
@@ -63,7 +63,7 @@ class Pruner:
 class Search:
     def __init__(self, space: Space, trainer: Trainer, folder: Path) -> None:
         self.space, self.trainer, self.objective = space, trainer, space.tune.objective
-        self.direction: Direction = "maximize" if self.objective in MAXIMISED else "minimize"
+        self.direction: Direction = "maximize" if METRICS[self.objective].better == "higher" else "minimize"
         self.name = f"{space.variant}-{sha256(space.identity().encode()).hexdigest()[:10]}"
         self.study = self._open(f"sqlite:///{(folder / STORE).resolve()}")
 

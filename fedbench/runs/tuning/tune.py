@@ -8,6 +8,8 @@ from ruamel.yaml import YAML
 
 from fedbench.core.errors import InputError, blaming
 from fedbench.evaluation.decision import Decision
+from fedbench.evaluation.metrics import has_one_attack
+from fedbench.evaluation.table import METRICS
 from fedbench.results.folder import staged
 from fedbench.results.results import Results
 from fedbench.results.writer import Writer
@@ -27,8 +29,7 @@ def tune(study: Study, options: Options, trials: int | None = None) -> Results:
         raise InputError(f"--trials is {trials}, but it should be at least 1.")
     with engine(study, options) as (expander, trainer):
         space = Space(study, expander)
-        if space.tune.objective == "f1" and len(space.default.shared.open().classes) > 2:
-            raise InputError("tune.objective=f1 is for two classes. Use macro_f1, or set data.task=binary.")
+        _check_objective(space)
         with blaming("tune.thresholds"):
             expander.expand(Study.load(comparison(study, space, {}) | {"seeds": [space.seed]}))
         folder = options.folder(f"{study.name}-tuned", space.default)
@@ -46,6 +47,14 @@ def tune(study: Study, options: Options, trials: int | None = None) -> Results:
             writer = Writer(staging, final, about | space.tune.model_dump(mode="json", exclude={"variant", "trials"}))
             record(expander.expand(final), trainer, writer, options.progress)
     return conclude(folder, trainer, options)
+
+
+def _check_objective(space: Space) -> None:
+    objective = space.tune.objective
+    if METRICS[objective].binary and not has_one_attack(space.default.shared.open().classes):
+        raise InputError(
+            f"tune.objective={objective} is for two classes, one of them normal. Use macro_f1, or set data.task=binary."
+        )
 
 
 def _best(table: pd.DataFrame, search: Search) -> Params:
