@@ -53,7 +53,7 @@ def notes(manifest: dict[str, Any]) -> Iterator[str]:
     yield from (note for variant in variants for note in variant["data"]["notes"])
     yield from [] if first["sites"] else dropped(first["dropped"])  # the sites' many are in the report
     yield from (f"Warning: {warning}" for warning in first["warnings"])
-    if first["files"] > 1 and all(v["settings"]["partition"]["kind"] in ("iid", "dirichlet") for v in variants):
+    if first["files"] > 1 and not any(variant["facts"]["real_sites"] for variant in variants):
         yield f"{first['files']} files were pooled for simulated clients. If each is a site, try: fedbench run sites"
     if variants[0]["settings"]["data"]["split"] == "site":
         yield "Each site was held out in turn. Variants in which a site trains alone cannot be run that way."
@@ -75,10 +75,8 @@ def comparison(results: Results) -> Table:
     means, deviations = results.table(), results.table(statistic="std")
     for name in means.index:
         table.add_row(name, *(cell(means.at[name, metric], deviations.at[name, metric]) for metric in headings))
-    alone = [
-        name for name in means.index if results.manifest["variants"][name]["settings"]["strategy"]["kind"] == "local"
-    ]
-    for name in alone:
+    per_site = [name for name in means.index if results.manifest["variants"][name]["facts"]["model_per_site"]]
+    for name in per_site:
         rows = results.metrics[
             (results.metrics["variant"] == name) & results.metrics["scope"].str.startswith("client:")
         ]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,25 +16,37 @@ from fedbench.report.papers import Paper, Published
 from fedbench.report.parts import Number
 from fedbench.results.results import Results
 
-TRAINED = ("central", "federated", "local")  # every way but the trivial one
+Role = Literal["trivial", "pooled", "federated", "alone"]
+TRAINED: tuple[Role, ...] = ("pooled", "federated", "alone")
 
 
 @dataclass(frozen=True)
 class Variant:
     name: str
     settings: dict[str, Any]
+    facts: dict[str, Any]  # what its method said of itself
     card: dict[str, Any]
     classes: list[str]
     seeds: list[int]  # those that finished
     normal: list[str]  # the classes that are no attack
 
     @property
-    def way(self) -> str:
-        """`trivial`, `central`, `local` or `federated`."""
-        if self.settings["model"]["kind"] == "majority" and self.settings["strategy"]["kind"] == "central":
+    def role(self) -> Role:
+        """Its place in a comparison: the trivial baseline, a central model, federated, or each client alone."""
+        if self.facts["trivial"]:
             return "trivial"
-        kind: str = self.settings["strategy"]["kind"]
-        return kind if kind in ("central", "local") else "federated"
+        if self.facts["pooled"]:
+            return "pooled"
+        return "federated" if self.facts["federated"] else "alone"
+
+    @property
+    def model_per_site(self) -> bool:
+        """If so, its `all` scope is the mean over the sites' models. It may be federated or not."""
+        return bool(self.facts["model_per_site"])
+
+    def reads(self, key: str) -> bool:
+        """Whether training reads that section or dotted key."""
+        return key in self.facts["reads"] or key.partition(".")[0] in self.facts["reads"]
 
     @property
     def decides(self) -> bool:
@@ -55,6 +67,7 @@ class Report:
             name: Variant(
                 name,
                 described["settings"],
+                described["facts"],
                 described["data"],
                 described["classes"]["names"],
                 [seed for seed in self.seeds if (name, seed) not in failed],
@@ -72,10 +85,10 @@ class Report:
         cards = (variant.card for variant in self.variants.values())
         return ", ".join(dict.fromkeys(f"{'synthetic ' * card['synthetic']}{_sources(card)}" for card in cards))
 
-    def select(self, names: Sequence[str] | None = None, ways: Iterable[str] = ()) -> list[Variant]:
+    def select(self, names: Sequence[str] | None = None, roles: Sequence[Role] = ()) -> list[Variant]:
         """Of the named variants, or of all, those that have results."""
         chosen = (self.variants.get(name) for name in (self.variants if names is None else names))
-        return [variant for variant in chosen if variant and variant.seeds and (not ways or variant.way in ways)]
+        return [variant for variant in chosen if variant and variant.seeds and (not roles or variant.role in roles)]
 
     def values(self, variant: str, metric: str, scope: str = "all") -> Floats:
         """One for each seed, NaN where there is none."""
@@ -85,9 +98,9 @@ class Report:
     def number(self, variant: str, metric: str, scope: str = "all") -> Number:
         return in_unit(metric, *mean_and_sd(self.values(variant, metric, scope)))
 
-    def ranked(self, *ways: str) -> list[Variant]:
+    def ranked(self, *roles: Role) -> list[Variant]:
         """Best first, by mean macro-F1: accuracy would hide the rare attacks."""
-        return sorted(self.select(ways=ways), key=lambda v: -np.nan_to_num(self.number(v.name, "macro_f1").mean))
+        return sorted(self.select(roles=roles), key=lambda v: -np.nan_to_num(self.number(v.name, "macro_f1").mean))
 
     def published(self, table: int | None) -> Published:
         return self.paper.tables.get(table, {}) if self.paper and table else {}
@@ -129,7 +142,7 @@ class Report:
             column: [""] for column in ("threshold", "budget", "validation_false_alarm_rate", "test_false_alarm_rate")
         }
         found = pd.read_csv(path, dtype={"variant": str}, keep_default_na=False, na_values=empty)
-        return found[found["variant"].isin([variant.name for variant in self.select(ways=TRAINED)])]
+        return found[found["variant"].isin([variant.name for variant in self.select(roles=TRAINED)])]
 
     def predictions(self, variant: str, seed: int, columns: Sequence[str]) -> pd.DataFrame:
         return pd.read_parquet(self.file(variant, seed, "predictions.parquet"), columns=list(columns))

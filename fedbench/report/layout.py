@@ -103,7 +103,7 @@ SECTIONS: dict[str, Layout] = {
             "kind": "table",
             "name": "traffic",
             "caption": "Traffic and virtual time over all rounds.",
-            "ways": ["federated"],
+            "roles": ["federated"],
             "columns": ["accuracy", "bytes_up", "bytes_down", "bytes_total", "round_trips", "time"],
         },
         {
@@ -114,7 +114,7 @@ SECTIONS: dict[str, Layout] = {
                     "kind": "table",
                     "name": "target",
                     "caption": "What it took to reach the target.",
-                    "ways": ["federated"],
+                    "roles": ["federated"],
                     "columns": ["accuracy", "reached", "rounds_to_target", "time_to_target", "bytes_to_target"],
                 }
             ],

@@ -1,7 +1,6 @@
 """The values that a table can show, by variant, scope and metric, and how each is printed."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,14 +44,10 @@ def by_seed(results: Results) -> Mapping[Key, Floats]:
             values[name, "all", "error_rate"] = 1 - accuracy
         if (up := values.get((name, "all", "bytes_up"))) is not None:
             values[name, "all", "bytes_total"] = up + values[name, "all", "bytes_down"]
-            values[name, "all", "bytes_up_per_round"] = up / _rounds(variant["settings"])
+            values[name, "all", "bytes_up_per_round"] = up / variant["facts"]["rounds"]
     for name, scope, metric in list(values):
         if metric == "tp":
             with np.errstate(invalid="ignore"):  # a client may have no test rows
                 anomalies = values[name, scope, "tp"] + values[name, scope, "fn"]
                 values[name, scope, "anomaly_share"] = anomalies / values[name, scope, "rows"]
     return values
-
-
-def _rounds(settings: dict[str, Any]) -> int:
-    return int(settings["model"]["trees"] if settings["strategy"]["kind"] == "histogram" else settings["rounds"])

@@ -11,8 +11,6 @@ from fedbench.report.context import TRAINED, Report, Variant, scope_name
 from fedbench.report.intervals import binomial
 from fedbench.report.parts import Number
 
-REAL_SITES = ("site", "file", "column")  # kinds of partition
-
 
 @dataclass(frozen=True)
 class Outcome:
@@ -37,7 +35,7 @@ class Outcome:
 
 def site_variants(report: Report) -> list[Variant]:
     """Those whose clients are real sites, provided that one of them sets a threshold for each."""
-    variants = [v for v in report.select(ways=TRAINED) if v.settings["partition"]["kind"] in REAL_SITES]
+    variants = [v for v in report.select(roles=TRAINED) if v.facts["real_sites"]]
     found = report.thresholds
     by_site = set(found["variant"][found["scope"].str.startswith("client:")])
     return variants if any(variant.name in by_site for variant in variants) else []

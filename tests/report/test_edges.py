@@ -1,9 +1,14 @@
 """Studies that leave a report little to show, or too much."""
 
+import json
+
 import pytest
 
+from fedbench import Results
+from fedbench.cli.display import comparison
 from fedbench.report.blocks.curves import groups, styles
 from fedbench.report.context import Report
+from fedbench.report.write import write_report
 from tests.tables import flows, run
 
 pytestmark = [pytest.mark.report, pytest.mark.usefixtures("workspace")]
@@ -58,3 +63,32 @@ def test_many_variants_get_small_panels_and_a_look_each(undrawn):
     looks, panels = styles(report), groups(report.select())
     assert len({tuple(look.values()) for look in looks.values()}) == 21
     assert [len({looks[variant.name]["color"] for variant in panel}) for panel in panels] == [4, 4, 3, 5, 5]
+
+
+def test_partial_participation_is_not_asynchrony(read_page, undrawn):
+    variants = {"some": {"participation": {"fraction": 0.5}}, "eager": {"strategy": {"kind": "fedasync"}}}
+    results = run({"variants": variants})
+    assert results.metrics.query("variant == 'some' and metric == 'arrival_share'")["value"].nunique() > 1
+    tables = read_page(results.folder).tables
+    assert [row[0] for name in ("arrivals", "arrivals_spread") for row in tables[name][1:]] == ["eager", "eager"]
+
+
+def rewritten(folder, manifest):
+    (folder / "study.json").write_text(json.dumps(manifest))
+    write_report(results := Results(folder))
+    return results
+
+
+def test_a_federated_variant_may_have_a_model_for_each_site(read_page, undrawn):
+    results = run(only=["fedavg_iid", "rf"])
+    results.manifest["variants"]["fedavg_iid"]["facts"]["model_per_site"] = True
+    results = rewritten(results.folder, results.manifest)
+    page = read_page(results.folder)
+    own = results.metrics.query("variant == 'fedavg_iid' and metric == 'accuracy' and scope != 'all'")["value"].mean()
+    assert page.row("comparison", "fedavg_iid, own rows")["Accuracy"] == f"{own:.3f}"
+    assert page.row("gap", "fedavg_iid, all rows")
+    assert page.row("traffic", "fedavg_iid, all rows")["Up (MB)"]
+    assert not page.row("traffic", "fedavg_iid, own rows")["Up (MB)"]
+    assert "The best federated variant, fedavg_iid" in page.text
+    assert "with each client's model on its own rows" in page.text
+    assert "fedavg_iid, own rows" in comparison(results).columns[0].cells

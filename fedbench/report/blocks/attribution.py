@@ -112,6 +112,8 @@ def attribution_shift(report: Report, name: str, title: str = "") -> Parts:
 
 def _coefficients(report: Report, variant: str, seed: int) -> Floats | None:
     """A binary linear model's weights, and its intercept last."""
+    if report.variants[variant].model_per_site:
+        return None
     model = load_predictor(report.file(variant, seed, "model/0.npz"))
     if not isinstance(model, Dense) or not is_linear(model):
         return None

@@ -71,12 +71,18 @@ def _undrawn(report: Report, kind: str, name: str | None) -> tuple[Variant, str]
 def _subject(report: Report, name: str | None) -> tuple[Variant, str] | None:
     """The named variant, or else the one that shows best where federation loses; and words for it."""
     if name is not None:
-        return next(((variant, name) for variant in report.select([name])), None)
+        return next(((variant, _named(variant)) for variant in report.select([name])), None)
     if len(federated := report.ranked("federated")) > 1:
-        return federated[-1], f"{federated[-1].name}, the federated variant with the lowest macro-F1"
-    for variant in federated or report.ranked("central", "local", "trivial"):
-        return variant, variant.name + ", with each client's model on its own rows" * (variant.way == "local")
+        return federated[-1], _named(federated[-1], ", the federated variant with the lowest macro-F1")
+    for variant in federated or report.ranked("pooled", "alone", "trivial"):
+        return variant, _named(variant)
     return None
+
+
+def _named(variant: Variant, why: str = "") -> str:
+    if variant.model_per_site:
+        return f"{variant.name}{why}, with each client's model on its own rows"
+    return variant.name + why
 
 
 @block

@@ -61,7 +61,7 @@ def by_client(report: Report, name: str, metric: str, variants: Sequence[str] | 
 
 @block
 def arrivals(report: Report, name: str) -> Parts:
-    variants = [variant for variant in report.select() if _asynchronous(report, variant)]
+    variants = [variant for variant in report.select() if variant.facts["asynchronous"]]
     if not variants:
         return
     yield Table(
@@ -74,16 +74,10 @@ def arrivals(report: Report, name: str) -> Parts:
     yield from by_client(report, name, "arrival_share", [variant.name for variant in variants])
 
 
-def _asynchronous(report: Report, variant: Variant) -> bool:
-    """A user's own strategy shows it by unequal shares."""
-    shares = _by_client(report, variant, "arrival_share")
-    return variant.settings["strategy"]["kind"] == "fedasync" or len(np.unique(shares[shares >= 0])) > 1
-
-
 @block
 def class_mix(report: Report, name: str) -> Parts:
     # Clients that train on normal rows alone have no mix.
-    variants = [v for v in report.select(ways=["federated", "local"]) if v.settings["data"]["train_on"] == "all"]
+    variants = [v for v in report.select(roles=["federated", "alone"]) if v.settings["data"]["train_on"] == "all"]
     if not variants:
         return
     alike = [v for v in variants if v.classes == variants[0].classes]  # one legend serves all panels

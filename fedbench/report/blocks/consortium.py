@@ -22,7 +22,7 @@ MOST_SITES = 12  # in a figure
 @block
 def site_gains(report: Report, name: str) -> Parts:
     variants = site_variants(report)
-    alone = next((variant.name for variant in variants if variant.way == "local"), "")
+    alone = next((variant.name for variant in variants if variant.role == "alone"), "")
     rows: list[list[Cell]] = [
         [site, variant, *_gains(outcome, outcomes[alone])]
         for site, outcomes in site_outcomes(report).items()
@@ -100,7 +100,7 @@ def _dots(axes: Axes, shares: list[Number], places: Floats, colour: str, marker:
 @block
 def site_differences(report: Report, name: str) -> Parts:
     # A central model records no skew.
-    if not (variants := sorted(site_variants(report), key=lambda variant: variant.way == "central")):
+    if not (variants := sorted(site_variants(report), key=lambda variant: variant.role == "pooled")):
         return
     variant, rows = variants[0], list[list[Cell]]()
     tables = report.run_tables(variant, "skew")

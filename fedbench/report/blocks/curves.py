@@ -54,7 +54,7 @@ def _skew(variant: Variant) -> str:
 
 def styles(report: Report) -> dict[str, dict[str, Any]]:
     """Colours go to federated variants in the order of the panels, so that a panel's lines differ."""
-    federated = [variant for variant in report.variants.values() if variant.way == "federated"]
+    federated = [variant for variant in report.variants.values() if variant.role == "federated"]
     coloured = [variant.name for group in groups(federated) for variant in group]
     grey = [name for name in report.variants if name not in coloured]
     return {
@@ -101,12 +101,12 @@ def curves(
     """
     chosen = [v for v in report.select(variants) if not report.history(v.name, metrics[0]).empty]
     chosen = [v for v in chosen if report.history(v.name, without).empty]
-    chosen = _distinct([variant for variant in chosen if variant.way == "federated"] or chosen)
+    chosen = _distinct([variant for variant in chosen if variant.role == "federated"] or chosen)
     if not chosen:
         return
     crowded = len(chosen) > MOST_CURVES
     chosen = _leading(report, chosen) if crowded else chosen
-    central = report.select([reference]) if reference else report.ranked("central")[:1]
+    central = report.select([reference]) if reference else report.ranked("pooled")[:1]
     levels = [variant.name for variant in central if variant not in chosen]
     rows, looks = groups(chosen), styles(report)
     figure, axes = panels(

@@ -57,15 +57,14 @@ def settings(report: Report) -> Parts:
 
 
 def _settings(variant: Variant) -> list[Cell]:
-    values, federated = variant.settings, variant.way == "federated"
-    by_weights = federated and values["strategy"]["kind"] != "histogram"
+    values, federated = variant.settings, variant.facts["federated"]
     return [
         variant.name,
         describe(values["model"]),
         describe(values["strategy"]),
-        describe(values["partition"]) if federated or variant.way == "local" else "",
-        f"{values['train']['mu']:g}" if by_weights else "",
-        describe(values["compression"]) if by_weights else "",
+        describe(values["partition"]) if not variant.facts["pooled"] else "",
+        f"{values['train']['mu']:g}" if federated and variant.reads("train.mu") else "",
+        describe(values["compression"]) if federated and variant.reads("compression") else "",
         describe(values["decision"]) if variant.decides else "",
     ]
 
@@ -73,7 +72,7 @@ def _settings(variant: Variant) -> list[Cell]:
 @block
 def clock(report: Report) -> Parts:
     users: dict[str, list[str]] = {}
-    for variant in report.select(ways=["federated"]):
+    for variant in report.select(roles=["federated"]):
         users.setdefault(_assumption(**variant.settings["clock"]), []).append(variant.name)
     for assumption, names in users.items():
         whose = f" in {', '.join(names)}" * (len(users) > 1)

@@ -22,11 +22,11 @@ TRAFFIC = ("bytes_up", "bytes_down", "round_trips")
 
 def boards(report: Report) -> dict[str, list[Variant]]:
     """For each partition with enough methods, those and the central baselines, best first."""
-    partitions = [_partition(variant) for variant in report.variants.values() if variant.way == "federated"]
+    partitions = [_partition(variant) for variant in report.variants.values() if variant.role == "federated"]
     full = [partition for partition in dict.fromkeys(partitions) if partitions.count(partition) >= FEWEST_METHODS]
     ranked = report.ranked()
-    found = {p: [v for v in ranked if v.way in ("central", "trivial") or _partition(v) == p] for p in full}
-    found = {p: variants for p, variants in found.items() if any(v.way == "federated" for v in variants)}
+    found = {p: [v for v in ranked if v.role in ("pooled", "trivial") or _partition(v) == p] for p in full}
+    found = {p: variants for p, variants in found.items() if any(v.role == "federated" for v in variants)}
     return found if len(full) > 1 else {}
 
 
@@ -47,15 +47,15 @@ def leaderboard(report: Report, name: str) -> Parts:
         notes = [
             spread if len(report.seeds) > 1 else "One seed, so the order may be chance.",
             "Traffic is the sum over clients and rounds.",
-            "A local variant is the mean over clients' models on all test rows."
-            * any(variant.way == "local" for variant in variants),
         ]
+        if any(variant.model_per_site for variant in variants):
+            notes.append("Where each client has its own model, a result is their mean on all test rows.")
         yield Table(
             f"{name}_{k}",
             f"Ranking by macro-F1 on test rows. Partition: {partition}.",
             [*columns, *(heading(metric) for metric in TRAFFIC)],
             [[count(rank), *_row(report, variant)] for rank, variant in enumerate(variants, start=1)],
-            " ".join(filter(None, notes)),
+            " ".join(notes),
         )
 
 
@@ -67,13 +67,13 @@ def _row(report: Report, variant: Variant) -> list[Cell]:
     # A class without test rows has no F1.
     worst = min(variant.classes, key=lambda name: np.nan_to_num(mean("f1", f"class:{name}").mean, nan=2))
     return [
-        variant.name + " (central)" * (variant.way == "central"),
+        variant.name + " (central)" * (variant.role == "pooled"),
         over_seeds(report.values(variant.name, "macro_f1"), least=0, most=1),
         mean("false_alarm_rate"),
         mean("ece"),
         worst,
         mean("f1", f"class:{worst}"),
-        *(mean(metric) if variant.way == "federated" else Number(NAN) for metric in TRAFFIC),
+        *(mean(metric) if variant.role == "federated" else Number(NAN) for metric in TRAFFIC),
     ]
 
 
@@ -81,7 +81,7 @@ def _row(report: Report, variant: Variant) -> list[Cell]:
 def quality_by_bytes(report: Report, name: str) -> Parts:
     if not (found := boards(report)):
         return
-    shown = {p: [v for v in variants if v.way in ("federated", "central")] for p, variants in found.items()}
+    shown = {p: [v for v in variants if v.role in ("federated", "pooled")] for p, variants in found.items()}
     longest = max(map(len, shown.values()))
     names = [variant.name for variants in shown.values() for variant in variants]
     figure, axes = panels(2 * len(shown), 2, max(1.7, 0.135 * longest), left=0.6, legend=room(names) + 0.6)
@@ -101,10 +101,10 @@ def _draw(axes: Axes, report: Report, variants: Sequence[Variant], traffic: str)
     """No error bars: most methods send the same bytes, so theirs would cover each other."""
     looks, marks = styles(report), list[Artist]()
     # A method keeps its look from panel to panel, if the study lists the methods in one order.
-    methods = [v.name for v in report.select(ways=["federated"]) if v in variants]
+    methods = [v.name for v in report.select(roles=["federated"]) if v in variants]
     for variant in variants:
         quality = report.number(variant.name, "macro_f1").mean
-        if variant.way == "central":
+        if variant.role == "pooled":
             marks.append(axes.axhline(quality, linewidth=0.8, **looks[variant.name]))
         else:
             k, sent = methods.index(variant.name), report.number(variant.name, traffic).mean

@@ -62,8 +62,8 @@ def _data_sentence(variant: Variant) -> str:
 
 @block
 def gap(report: Report) -> Parts:
-    central, federated = report.ranked("central"), report.ranked("federated")
-    others = federated + report.ranked("local")
+    central, federated = report.ranked("pooled"), report.ranked("federated")
+    others = federated + report.ranked("alone")
     if not others:
         return
     if not central:
@@ -78,14 +78,14 @@ def gap(report: Report) -> Parts:
     for title, variants in extremes.items():
         sentences += [f"{title}, {v.name}, is {_distance(_gap(report, v, best, 'macro_f1'))}." for v in variants]
     yield Paragraph(" ".join(sentences))
-    variants = others + report.select(ways=["trivial"])
+    variants = others + report.select(roles=["trivial"])
     yield Table(
         "gap",
         f"The gap to {best}, in percentage points: each variant minus {best}, seed by seed.",
         ["Variant", *(heading(metric) for metric in GAP_METRICS)],
         [
             [
-                v.name + ", all rows" * (v.way == "local"),
+                f"{v.name}, all rows" if v.model_per_site else v.name,
                 *(_gap(report, v, best, metric) for metric in GAP_METRICS),
             ]
             for v in variants

@@ -30,7 +30,7 @@ def _has(variant: Variant, *keys: str) -> bool:
 def families(report: Report) -> list[list[Variant]]:
     """Variants that differ only in their privacy, where one of them has some."""
     alike: dict[str, list[Variant]] = {}
-    for variant in report.select(ways=TRAINED):
+    for variant in report.select(roles=TRAINED):
         alike.setdefault(variant.apart_from("privacy"), []).append(variant)
     return [family for family in alike.values() if any(_has(variant, "epsilon", "clip") for variant in family)]
 
@@ -39,7 +39,7 @@ def families(report: Report) -> list[list[Variant]]:
 def privacy_costs(report: Report, name: str) -> Parts:
     if not (found := families(report)):
         return
-    trivial, rows = report.select(ways=["trivial"]), list[list[Cell]]()
+    trivial, rows = report.select(roles=["trivial"]), list[list[Cell]]()
     for family in found:
         neither = next((variant for variant in family if not _has(variant, "epsilon", "clip")), None)
         rows += [_row(report, variant, neither) for variant in family]

@@ -38,7 +38,7 @@ def round_table(
         for k, round in enumerate(rounds)
     ]
     rows += [
-        Row(v.name, [report.number(v.name, *column) for column in columns]) for v in report.select(ways=["trivial"])
+        Row(v.name, [report.number(v.name, *column) for column in columns]) for v in report.select(roles=["trivial"])
     ]
     headings = [heading(metric) + f", {scope_name(scope)}" * (scope != "all") for metric, scope in columns]
     notes = [spread_note(report, report.select([variant]))]
@@ -53,7 +53,7 @@ def round_seeds(
     if not (cells := _recorded(report, variant, metrics)):
         return
     paper, looks = report.published(published), styles(report)
-    levels = [v.name for v in report.ranked("central")[:1] + report.select(ways=["trivial"])]
+    levels = [v.name for v in report.ranked("pooled")[:1] + report.select(roles=["trivial"])]
     figure, axes = panels(len(cells), 3, 1.15, left=0.55, top=0.22, bottom=0.5)
     key = {}
     for panel, (metric, scope) in zip(axes, cells, strict=True):

@@ -181,7 +181,7 @@ def trade_off(report: Report, name: str, lower: Sequence[str], higher: Sequence[
             look = {"mfc": "none", "ms": 8} if markers[k] == "s" else {"ms": 5}
             key[label(variant)] = panel.plot(x[k], y[k], markers[k], color=colours[k], **look)[0]
         key["Pareto front"] = panel.plot(x[front][order], y[front][order], color="#999999", linewidth=1, zorder=1)[0]
-        for central in report.ranked("central")[:1]:
+        for central in report.ranked("pooled")[:1]:
             if str(level := report.number(central.name, metric)):
                 key[label(central.name)] = panel.axhline(level.mean, color="black", linestyle="--", linewidth=0.8)
         panel.set(xlabel=heading("cost"), ylabel=heading(metric))

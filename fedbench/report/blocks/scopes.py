@@ -36,7 +36,7 @@ def scope_table(
     """A row for each scope and variant."""
     if not (chosen := report.select(variants)):
         return
-    chosen += [variant for variant in report.select(ways=["trivial"]) if variant not in chosen]
+    chosen += [variant for variant in report.select(roles=["trivial"]) if variant not in chosen]
     paper = report.published(published)
     found = list(dict.fromkeys(scope for variant in chosen for scope in report.scopes(variant.name, scopes)))
     cells = [(variant.name, scope) for scope in found for variant in chosen]
@@ -70,7 +70,7 @@ def pair_table(
     if len(chosen := report.select(variants)) < 2:
         return
     (first, second), paper = variants, report.published(published)
-    trivial = [variant.name for variant in report.select(ways=["trivial"])]
+    trivial = [variant.name for variant in report.select(roles=["trivial"])]
     rows, headings = [], [heading(metric) for metric in OF_THE_DATA]
     for metric in metrics:
         headings += [f"{heading(metric)}, {v}" for v in (first, second, "change", *trivial * (metric == "f1"))]
@@ -136,7 +136,7 @@ THRESHOLD_COLUMNS = {
 
 @block
 def thresholds(report: Report, name: str) -> Parts:
-    variants, found = report.select(ways=TRAINED), report.thresholds
+    variants, found = report.select(roles=TRAINED), report.thresholds
     rows: list[list[Cell]] = [
         [str(variant), scope_name(str(scope)), *(_over_seeds(seeds, column) for column in THRESHOLD_COLUMNS)]
         for (variant, scope), seeds in found.groupby(["variant", "scope"], sort=False)

@@ -10,7 +10,7 @@ from fedbench.evaluation.metrics import NAN
 from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.blocks.scopes import theirs
 from fedbench.report.blocks.tables import Row, tabulate
-from fedbench.report.context import Report
+from fedbench.report.context import Report, scope_name
 from fedbench.report.drawing import DOMAIN_COLOURS, label, legend, panels
 from fedbench.report.parts import Cell, Chart, Paragraph, Table, count
 
@@ -57,10 +57,10 @@ def sites(report: Report, name: str) -> Parts:
 def volumes(report: Report) -> pd.DataFrame:
     """Each site's clients, with their `domain`, `traces` and `events` in one seed. An absent one has no counts."""
     for variant in report.select():
-        if variant.card["sites"] and variant.settings["partition"]["kind"] == "site":
+        held = {f"client:{c}": (s["domain"], s["window"]) for s in variant.card["sites"] for c in s["clients"]}
+        if held and variant.facts["real_sites"] and held.keys() >= set(report.clients(variant.name)):
             split = pd.read_parquet(report.file(variant.name, variant.seeds[0], "split.parquet"), columns=["client"])
-            held = {c: (s["domain"], s["window"]) for s in variant.card["sites"] for c in s["clients"]}
-            table = pd.DataFrame(held.values(), list(held), ["domain", "window"])
+            table = pd.DataFrame(held.values(), list(map(scope_name, held)), ["domain", "window"])
             table["traces"] = split["client"].value_counts()
             return table.assign(events=table["traces"] * table["window"])
     return pd.DataFrame()

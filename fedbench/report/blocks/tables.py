@@ -9,7 +9,7 @@ import numpy as np
 from fedbench.evaluation.metrics import NAN
 from fedbench.evaluation.table import METRICS
 from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.context import Report, Variant
+from fedbench.report.context import Report, Role, Variant
 from fedbench.report.measures import OWN, heading, in_unit, mean_and_sd
 from fedbench.report.papers import Published
 from fedbench.report.parts import Cell, Number, Table, plural
@@ -17,6 +17,9 @@ from fedbench.report.parts import Cell, Number, Table, plural
 REACHED = "reached"  # a column that counts the seeds that reached the target
 MOST_COLUMNS = 20
 LONGEST_OPEN_TABLE = 30  # rows; a longer one is folded
+PER_SITE_NOTE = (
+    "Where each client has its own model, a result is their mean: on all test rows, and on each client's own."
+)
 LATE_NOTE = (
     "Late means and deviations are over the second half of the rounds. Without rounds, or with a decision fitted "
     "after them, the late mean is the final value."
@@ -47,7 +50,7 @@ def table(
     caption: str,
     columns: Sequence[str | Column | Mapping[str, str]],
     variants: Sequence[str] | None = None,
-    ways: Sequence[str] = (),
+    roles: Sequence[Role] = (),
     published: int | None = None,
     note: str = "",
     folded: bool = False,
@@ -57,9 +60,9 @@ def table(
 
     `headlines` adds every headline metric that the results hold and `columns` lacks.
     """
-    if not (chosen := report.select(variants, ways)):
+    if not (chosen := report.select(variants, roles)):
         return
-    chosen += [variant for variant in report.select(ways=["trivial"]) if variant not in chosen]
+    chosen += [variant for variant in report.select(roles=["trivial"]) if variant not in chosen]
     shown = [Column(c) if isinstance(c, str) else Column(**c) if isinstance(c, Mapping) else c for c in columns]
     if headlines:
         shown += [column for column in _headlines(report) if column not in shown]
@@ -75,7 +78,7 @@ def table(
     if any(column.metric in ("time", "time_to_target") for column in shown):
         notes.append("Virtual time rests on a clock that we assume.")
     if any(row.label.endswith(", own rows") for row in rows):
-        notes.append("Local training is a mean over the clients' models: on all test rows, and on each client's own.")
+        notes.append(PER_SITE_NOTE)
     if any("_late_" in column.metric for column in shown):
         notes.append(LATE_NOTE)
     if Column("accuracy") in shown:
@@ -94,10 +97,10 @@ def _rows(report: Report, variant: Variant, columns: Sequence[Column], paper: Pu
     measured = [_cell(report, variant, column) for column in columns]
     theirs = [in_unit(c.metric, *paper.get((name, c.scope, c.metric), (NAN, NAN))) for c in columns]
     own = [report.number(name, c.metric, OWN) if c.scope == "all" else Number(NAN) for c in columns]
-    if variant.way == "local" and _filled(own):
+    if variant.model_per_site and _filled(own):
         yield Row(f"{name}, all rows", measured, theirs)
         yield Row(f"{name}, own rows", own)
-    elif variant.way == "local" and columns[0].scope.startswith("class:"):
+    elif variant.model_per_site and columns[0].scope.startswith("class:"):
         yield Row(f"{name}, all rows", measured, theirs)
     else:
         yield Row(name, measured, theirs)
@@ -107,7 +110,7 @@ def _cell(report: Report, variant: Variant, column: Column) -> Cell:
     if column.metric != REACHED:
         return report.number(variant.name, column.metric, column.scope)
     reached = np.isfinite(report.values(variant.name, "rounds_to_target")).sum()
-    judged = variant.way == "federated" and not report.history(variant.name, "accuracy").empty
+    judged = variant.role == "federated" and not report.history(variant.name, "accuracy").empty
     return f"{reached} of {len(variant.seeds)}" if judged else ""
 
 
@@ -155,7 +158,7 @@ def spread_note(report: Report, variants: Sequence[Variant]) -> str:
 
 
 def _absent_baseline(report: Report, variant: Variant) -> str:
-    if trivial := report.select(ways=["trivial"]):
+    if trivial := report.select(roles=["trivial"]):
         normal_only = trivial[0].settings["data"]["train_on"] == "normal"
         return f"Trained on normal rows only, {trivial[0].name} never raises an alarm." if normal_only else ""
     commonest = max(report.number(variant.name, "rows", f"class:{name}").mean for name in variant.classes)
@@ -178,7 +181,7 @@ def grid(
     shown = {label: names for label, names in rows.items() if report.select(names)}
     if not shown:
         return
-    shown |= {variant.name: [variant.name] * len(columns) for variant in report.select(ways=["trivial"])}
+    shown |= {variant.name: [variant.name] * len(columns) for variant in report.select(roles=["trivial"])}
     paper, lines = report.published(published), []
     for label, names in shown.items():
         first, last = (report.values(names[end], metric) for end in (0, -1))

@@ -63,7 +63,7 @@ def _gap_and_gain(report: Report, metric: str, sign: int) -> tuple[str, float, f
         variant.name: sign * (report.number(variant.name, metric).mean - report.number(BEFORE, metric).mean)
         for variant in report.select()
     }
-    central = max((variant.name for variant in report.select(ways=["central"])
+    central = max((variant.name for variant in report.select(roles=["pooled"])
                    if variant.name not in (BEFORE, AFTER)), key=ahead.__getitem__, default="")  # fmt: skip
     return central, ahead.get(central, NAN), ahead[AFTER]
 
