@@ -92,3 +92,11 @@ def test_a_federated_variant_may_have_a_model_for_each_site(read_page, undrawn):
     assert "The best federated variant, fedavg_iid" in page.text
     assert "with each client's model on its own rows" in page.text
     assert "fedavg_iid, own rows" in comparison(results).columns[0].cells
+
+
+def test_notes_on_the_settings_are_shown_as_text(read_page, undrawn):
+    results, note = run(only=["majority"]), "variant <b>: strategy.lr=0.01 is inherited."
+    assert "Notes on the study's settings" not in read_page(results.folder).text
+    page = read_page(rewritten(results.folder, results.manifest | {"notes": [note]}).folder)
+    assert note in page.text
+    assert "b" not in page.tags

@@ -46,6 +46,8 @@ def _card(card: dict[str, Any], suffix: str) -> Parts:
 
 @block
 def settings(report: Report) -> Parts:
+    if report.manifest["notes"]:
+        yield Bullets("Notes on the study's settings:", report.manifest["notes"])
     yield Table(
         "settings",
         "What each variant is.",
