@@ -15,6 +15,7 @@ from fedbench.report.measures import by_seed, in_unit, mean_and_sd
 from fedbench.report.papers import Paper, Published
 from fedbench.report.parts import Number
 from fedbench.results.results import Results
+from fedbench.results.stored import read_fold_tables, read_run_table, read_thresholds, run_path
 
 Role = Literal["trivial", "pooled", "federated", "alone"]
 TRAINED: tuple[Role, ...] = ("pooled", "federated", "alone")
@@ -134,27 +135,19 @@ class Report:
 
     @cached_property
     def thresholds(self) -> pd.DataFrame:
-        """`thresholds.csv`, or no rows. The trivial baseline scores every row alike, so its own are left out."""
-        path = self.results.folder / "thresholds.csv"
-        if not path.exists():
-            return pd.DataFrame(columns=["variant", "seed", "scope", "budget"], dtype=str)
-        empty = {
-            column: [""] for column in ("threshold", "budget", "validation_false_alarm_rate", "test_false_alarm_rate")
-        }
-        found = pd.read_csv(path, dtype={"variant": str}, keep_default_na=False, na_values=empty)
+        """`thresholds.csv`, or no rows. The trivial baseline gives every row one score, so its own are left out."""
+        found = read_thresholds(self.results.folder)
         return found[found["variant"].isin([variant.name for variant in self.select(roles=TRAINED)])]
 
     def predictions(self, variant: str, seed: int, columns: Sequence[str]) -> pd.DataFrame:
-        return pd.read_parquet(self.file(variant, seed, "predictions.parquet"), columns=list(columns))
+        return read_run_table(self.run_path(variant, seed), "predictions", columns)
 
-    def file(self, variant: str, seed: int, name: str) -> Path:
-        return self.results.folder / "runs" / variant / str(seed) / name
+    def run_path(self, variant: str, seed: int) -> Path:
+        return run_path(self.results.folder, variant, seed)
 
     def run_tables(self, variant: Variant, name: str) -> list[pd.DataFrame]:
-        """That Parquet file of each of its runs that has one. Each site held out makes a run of its own."""
-        paths = (self.file(variant.name, seed, f"{name}.parquet") for seed in variant.seeds)
-        found = ([path] if path.exists() else sorted(path.parent.glob(f"without-*/{path.name}")) for path in paths)
-        return [pd.read_parquet(path) for each in found for path in each]
+        """That table of each of its runs that has one. Each site held out makes a run of its own."""
+        return [table for seed in variant.seeds for table in read_fold_tables(self.run_path(variant.name, seed), name)]
 
 
 def _sources(card: dict[str, Any]) -> str:

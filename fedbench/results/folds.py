@@ -39,6 +39,10 @@ def fold_name(site: str, sites: list[str]) -> str:
     return f"without-{sites.index(site) + 1}-{re.sub(r'[^A-Za-z0-9_-]', '_', site)[:60]}"
 
 
+def fold_folders(run: Path) -> list[Path]:
+    return sorted(run.glob("without-*"))
+
+
 def join_folds(folder: Path, folds: list[Fold], classes: Classes) -> Contribution:
     """Write the joint files beside the folds' own folders. What training spent is the mean over folds."""
     folds = sorted(folds, key=lambda fold: fold.site)
@@ -49,7 +53,10 @@ def join_folds(folder: Path, folds: list[Fold], classes: Classes) -> Contributio
     pooled = measure(y, scores, classes)
     pooled |= {name: means[name] for name in pooled if METRICS[name].needs_probabilities and np.isnan(means[name])}
     metrics = {"all": means | pooled, **measure_classes(y, scores, classes)}
-    metrics |= {scope: f.result.metrics[scope] for f in folds if (scope := f"client:{f.site}") in f.result.metrics}
+    for fold in folds:
+        scope = f"client:{fold.site}"
+        if scope in fold.result.metrics:
+            metrics[scope] = fold.result.metrics[scope]
     history = pd.DataFrame([record for fold in folds for record in fold.result.history], columns=range(5))
     curves = history.groupby([0, 1, 2, 3], sort=False, as_index=False).mean().itertuples(index=False, name=None)
     timings = pd.DataFrame([fold.result.timings for fold in folds]).mean().to_dict()
@@ -64,7 +71,7 @@ def _thresholds(folds: list[Fold]) -> pd.DataFrame | None:
 
 
 def _join_files(folder: Path, sites: list[str]) -> None:
-    parts = sorted(folder.glob("without-*"))
+    parts = fold_folders(folder)
     described = [read_json(part / "run.json") for part in parts]
     hashes = " ".join(each["training_hash"][:12] for each in described)
     write_json(folder / "run.json", described[0] | {"held_out": sites, "training_hash": hashes})

@@ -13,10 +13,33 @@ from fedbench.results.format import MANIFEST, read_json
 
 @dataclass
 class Results:
-    """`Results(folder)` opens what an earlier run wrote."""
+    """What a run or a search wrote. `fedbench.run` returns one, and `Results(folder)` opens an earlier one.
+
+    Each table is read when it is first asked for, and then kept. A value that is undefined is NaN, never 0.
+
+    Args:
+        folder: The results folder, which holds `study.json`. A string will do.
+        cached: How many trainings came from the cache, in the call that returned this. 0 for an opened folder.
+        trainings: How many trainings that call needed, cached or not. 0 for an opened folder.
+
+    Attributes:
+        folder, cached, trainings: As given, with `folder` as a `Path`.
+        manifest: `study.json` as a dict. It has the study's `name`, `title`, `seeds`, `claims` and `notes`, and
+            `tuning`, which is None unless this was a search. `variants` gives each variant's `settings`, its
+            method's `facts`, its `data` and its `classes`. An older format is given these keys too.
+
+    Raises:
+        InputError: A `ValueError`, if `study.json` is missing, damaged, or from a newer fedbench.
+
+    Example:
+        >>> results = Results("results/compare/synthetic")
+        >>> results.manifest["seeds"]
+        [0, 1, 2, 3, 4]
+        >>> results.table()[["accuracy", "macro_f1"]]
+    """
 
     folder: Path
-    cached: int = 0  # of the trainings of the call that returned this, how many came from the cache
+    cached: int = 0
     trainings: int = 0
 
     def __post_init__(self) -> None:
@@ -27,33 +50,113 @@ class Results:
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        """`results.csv`."""
+        """`results.csv`: the final results on test rows, with a row for each value.
+
+        Returns:
+            The columns `variant`, `seed`, `scope`, `metric` and `value`. A scope is `all`, `class:NAME`,
+            `client:NAME` or `domain:NAME`. Rates are fractions. A run that failed has no rows.
+
+        Raises:
+            FileNotFoundError: If the file has been removed.
+
+        Example:
+            >>> results.metrics.query("scope == 'class:dos' and metric == 'recall'")
+        """
         return self._read("results")
 
     @cached_property
     def rounds(self) -> pd.DataFrame:
+        """`rounds.csv`: each training round by round, before any calibration or threshold.
+
+        Returns:
+            The columns `variant`, `seed`, `round` (from 1), `part`, `scope`, `metric` and `value`. The parts
+            `validation` and `test` score the model on those rows. `train` has what training itself counted, such as
+            its loss and the bytes so far. A model that is fitted at once has no rows.
+
+        Raises:
+            FileNotFoundError: If the file has been removed.
+
+        Example:
+            >>> curves = results.rounds.query("part == 'test' and scope == 'all' and metric == 'accuracy'")
+            >>> curves.pivot_table("value", index="round", columns="variant")
+        """
         return self._read("rounds")
 
     @cached_property
     def timings(self) -> pd.DataFrame:
+        """`timings.csv`: measured times. A training from the cache keeps those of the run that made it.
+
+        Returns:
+            The columns `variant`, `seed`, `metric` and `value`. The metrics are `train_seconds`,
+            `train_cpu_seconds` and `inference_ms_per_row`.
+
+        Raises:
+            FileNotFoundError: If the file has been removed.
+
+        Example:
+            >>> results.timings.pivot_table("value", index="variant", columns="metric")
+        """
         return self._read("timings")
 
     @cached_property
     def claims(self) -> pd.DataFrame:
+        """`claims.csv`: a row for each of the study's claims, in its order.
+
+        Returns:
+            The columns `claim` (its words), `published` (NaN unless the data is the paper's), `measured` (the mean
+            over seeds), `low` and `high` (its 95% t-interval), `seeds` (how many had a value) and `verdict`, which
+            is `holds`, `does not hold` or `inconclusive`.
+
+        Raises:
+            FileNotFoundError: If the file has been removed.
+
+        Example:
+            >>> results.claims.query("verdict != 'holds'")["claim"].tolist()
+        """
         return self._read("claims")
 
     @property
     def data_name(self) -> str:
+        """The name of the first variant's data, after "synthetic " if fedbench generated it.
+
+        Example:
+            >>> Results("results/compare/flows").data_name
+            'flows'
+        """
         card = next(iter(self.manifest["variants"].values()))["data"]
         return f"synthetic {card['name']}" if card["synthetic"] else str(card["name"])
 
     @property
     def failures(self) -> list[dict[str, Any]]:
-        """The `variant`, `seed` and `reason` of each run that failed."""
+        """The runs that failed, in the study's order.
+
+        Returns:
+            A dict for each, with its `variant`, its `seed` and the `reason`, a sentence. Empty if all finished.
+
+        Example:
+            >>> {failure["variant"] for failure in results.failures}
+            set()
+        """
         return list(self.manifest["failures"])
 
     def table(self, scope: str = "all", statistic: str = "mean") -> pd.DataFrame:
-        """Variants by metrics: the `mean` or `std` over seeds."""
+        """One scope's results, summarised over the seeds that have a value.
+
+        Args:
+            scope: `all`, `class:NAME`, `client:NAME` or `domain:NAME`. One that the results lack gives an empty table.
+            statistic: `mean`, `std` (NaN for one seed), or another of pandas' aggregations, such as `min`.
+
+        Returns:
+            A row for each variant that has the scope, in the study's order, and a column for each metric. A cell is
+            NaN where the variant lacks the metric.
+
+        Raises:
+            AttributeError: If pandas knows no such statistic.
+
+        Example:
+            >>> results.table().at["rf", "macro_f1"]
+            >>> results.table("class:dos", "std")["recall"]
+        """
         rows = self.metrics[self.metrics["scope"] == scope]
         table = rows.groupby(["variant", "metric"])["value"].agg(statistic).unstack()
         return table.reindex(index=rows["variant"].unique(), columns=rows["metric"].unique())

@@ -14,6 +14,7 @@ from fedbench.partition import Partition
 from fedbench.results.folds import Contribution, Fold, fold_name, join_folds
 from fedbench.results.format import FORMAT, MANIFEST, write_json
 from fedbench.results.run_folder import Identity, Scored, write_run
+from fedbench.results.stored import run_path
 from fedbench.study.paper import against_paper
 from fedbench.study.settings import Settings
 from fedbench.study.study import Study
@@ -47,7 +48,7 @@ class Writer:
             self.folds.setdefault(key, []).append(Fold(run.held_out, result, data.y[data.test], scored.scores))
 
     def _folder(self, key: RunKey) -> Path:
-        return self.folder / "runs" / key[0] / str(key[1])
+        return run_path(self.folder, *key)
 
     def finish(self, data: dict[str, Prepared]) -> None:
         """`data` has the first seed's rows of each variant that ran, in the study's order."""

@@ -17,7 +17,7 @@ from fedbench.report.context import Report, scope_name
 from fedbench.report.drawing import VARIANT_COLOURS, legend, panels
 from fedbench.report.measures import mean_and_sd
 from fedbench.report.parts import Cell, Chart, Number, count, shorten
-from fedbench.results.predictors import load_predictor
+from fedbench.results.stored import read_shared_predictor
 
 MOST_FEATURES, LONGEST_FEATURE = 12, 44
 HELD, ABSENT = VARIANT_COLOURS[:2]
@@ -114,7 +114,7 @@ def _coefficients(report: Report, variant: str, seed: int) -> Floats | None:
     """A binary linear model's weights, and its intercept last."""
     if report.variants[variant].model_per_site:
         return None
-    model = load_predictor(report.file(variant, seed, "model/0.npz"))
+    model = read_shared_predictor(report.run_path(variant, seed))
     if not isinstance(model, Dense) or not is_linear(model):
         return None
     both: Floats = np.vstack(model.layers()[0])

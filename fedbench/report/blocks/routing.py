@@ -17,6 +17,7 @@ from fedbench.report.context import Report, Variant
 from fedbench.report.drawing import label, legend, panels, room
 from fedbench.report.measures import heading
 from fedbench.report.parts import Cell, Chart, Number, Paragraph, Table, count
+from fedbench.results.stored import has_run_table, read_run_table
 
 MEAN = "Mean"
 MOST_FEATURES, MOST_CLIENTS = 20, 10  # in a panel of divergences
@@ -25,16 +26,12 @@ MARKERS = "so^Dv"
 
 
 def _routed(report: Report) -> list[Variant]:
-    return [
-        variant
-        for variant in report.select()
-        if report.file(variant.name, variant.seeds[0], "routing.parquet").exists()
-    ]
+    return [v for v in report.select() if has_run_table(report.run_path(v.name, v.seeds[0]), "routing")]
 
 
 def _matrix(report: Report, variant: Variant, values: str) -> pd.DataFrame:
     """Brokers by clients, in its first seed."""
-    links = pd.read_parquet(report.file(variant.name, variant.seeds[0], "routing.parquet"))
+    links = read_run_table(report.run_path(variant.name, variant.seeds[0]), "routing")
     matrix = links.pivot(index="broker", columns="client", values=values)
     return matrix.reindex(index=links["broker"].unique(), columns=links["client"].unique())
 

@@ -14,6 +14,7 @@ from fedbench.report.context import Report
 from fedbench.report.drawing import DASHES, VARIANT_COLOURS, label, legend, panels
 from fedbench.report.measures import heading
 from fedbench.report.parts import Cell, Chart, Number, Table, count, plural
+from fedbench.results.trials import best_trial, read_trials
 
 MU = "train.mu"
 BLUE, RED, GREEN = VARIANT_COLOURS[:3]
@@ -21,15 +22,11 @@ NOTE = "A pruned trial shows its score when it was stopped, and a failed one has
 
 
 def _read(report: Report) -> pd.DataFrame:
-    """Searched values stay text, since a choice may be a list or a word. A baseline has no trial number."""
+    """The trials, with the column `chosen`. No rows unless the results are a search's."""
     if not (tuning := report.manifest["tuning"]):
         return pd.DataFrame({"trial": []})
-    table = pd.read_csv(report.results.folder / "trials.csv", dtype=str, keep_default_na=False)
-    numbers = ["trial", "value", "rounds"]
-    table[numbers] = table[numbers].apply(pd.to_numeric).astype(float)
-    whole = table["value"][table["state"].isin(["baseline", "complete"])].dropna()
-    best = None if whole.empty else whole.idxmax() if tuning["direction"] == "maximize" else whole.idxmin()
-    return table.assign(chosen=table.index == best)
+    table = read_trials(report.results.folder)
+    return table.assign(chosen=table.index == best_trial(table, tuning["direction"]))
 
 
 @block

@@ -13,6 +13,7 @@ from fedbench.report.blocks.tables import Row, tabulate
 from fedbench.report.context import Report, scope_name
 from fedbench.report.drawing import DOMAIN_COLOURS, label, legend, panels
 from fedbench.report.parts import Cell, Chart, Paragraph, Table, count
+from fedbench.results.stored import read_run_table
 
 Site = dict[str, Any]
 
@@ -59,7 +60,7 @@ def volumes(report: Report) -> pd.DataFrame:
     for variant in report.select():
         held = {f"client:{c}": (s["domain"], s["window"]) for s in variant.card["sites"] for c in s["clients"]}
         if held and variant.facts["real_sites"] and held.keys() >= set(report.clients(variant.name)):
-            split = pd.read_parquet(report.file(variant.name, variant.seeds[0], "split.parquet"), columns=["client"])
+            split = read_run_table(report.run_path(variant.name, variant.seeds[0]), "split", ["client"])
             table = pd.DataFrame(held.values(), list(map(scope_name, held)), ["domain", "window"])
             table["traces"] = split["client"].value_counts()
             return table.assign(events=table["traces"] * table["window"])

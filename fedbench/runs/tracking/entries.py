@@ -5,13 +5,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import sha256
+from math import isnan
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from fedbench.results.format import read_json
 from fedbench.results.results import Results
+from fedbench.results.stored import read_training_hash, run_path
+from fedbench.results.trials import read_trials
 from fedbench.study.keys import leaves
 
 MOST_CLIENTS = 50  # beyond this, metrics by client would swamp the UI; they stay in results.csv
@@ -90,9 +92,9 @@ def search_entry(results: Results) -> Entry:
     tags = {"data": variant["data"]["name"], "data_hash": variant["data"]["digest"], "search": tuning["search"]}
     params = {"variant": tuning["variant"], "objective": tuning["objective"], **dict(leaves(tuning["space"], "space."))}
     search = Entry("search", params, tags | {"level": "search"}, [], growing=True)
-    for trial in pd.read_csv(results.folder / "trials.csv", dtype=str, keep_default_na=False).to_dict("records"):
-        metrics = [(f"validation/{tuning['objective']}", float(trial["value"]), 0)] if trial["value"] else []
-        name = f"trial {trial['trial']}" if trial["trial"] else "baseline"
+    for trial in read_trials(results.folder).to_dict("records"):
+        metrics = [] if isnan(trial["value"]) else [(f"validation/{tuning['objective']}", trial["value"], 0)]
+        name = "baseline" if isnan(trial["trial"]) else f"trial {int(trial['trial'])}"
         own = {"level": "trial", "state": trial["state"], "failure": trial["reason"]}
         chosen = {key: trial[key] for key in tuning["space"]}
         search.children.append(Entry(name, chosen, tags | own, metrics, failed=trial["state"] == "failed"))
@@ -104,8 +106,8 @@ def _with_outcome(child: Entry, results: Results, variant: str, seed: int) -> En
     if reasons:
         child.failed, child.tags["failure"] = True, reasons[0][:1000]
     else:
-        child.folder = results.folder / "runs" / variant / str(seed)
-        child.tags["training_hash"] = read_json(child.folder / "run.json")["training_hash"]
+        child.folder = run_path(results.folder, variant, seed)
+        child.tags["training_hash"] = read_training_hash(child.folder)
     return child
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from math import isnan
 from pathlib import Path
-from typing import Literal
 
 import optuna
 import pandas as pd
@@ -18,6 +17,7 @@ from fedbench.evaluation.curves import Record
 from fedbench.evaluation.metrics import NAN, measure
 from fedbench.evaluation.table import METRICS
 from fedbench.federation.monitor import StoppedError
+from fedbench.results.trials import Direction
 from fedbench.runs.execute import Progress
 from fedbench.runs.expand import Run
 from fedbench.runs.scoring import build_detector, whose
@@ -25,7 +25,6 @@ from fedbench.runs.trainer import Trainer
 from fedbench.runs.tuning.space import Space
 from fedbench.runs.workers import Failure, Outcome
 
-Direction = Literal["maximize", "minimize"]
 STORE = "optuna.db"
 INTERRUPTED = "interrupted"
 CHECKS = 20  # rounds of a trial at which it may be pruned

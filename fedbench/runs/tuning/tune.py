@@ -12,6 +12,7 @@ from fedbench.evaluation.metrics import has_one_attack
 from fedbench.evaluation.table import METRICS
 from fedbench.results.folder import staged
 from fedbench.results.results import Results
+from fedbench.results.trials import best_trial, write_trials
 from fedbench.results.writer import Writer
 from fedbench.runs.execute import Options, conclude, engine, record
 from fedbench.runs.tuning.search import Search
@@ -37,9 +38,9 @@ def tune(study: Study, options: Options, trials: int | None = None) -> Results:
             search = Search(space, trainer, folder)
             search.extend(trials if space.tune.space else 0, options.progress)
             table = search.table()
-            best = _best(table, search)
+            best = _best_params(table, search)
             values = comparison(study, space, best)
-            table.to_csv(staging / "trials.csv", index=False, lineterminator="\n")
+            write_trials(staging, table)
             # Under another name, so that running it does not replace these results.
             _write_yaml(staging / "best.yaml", values | {"name": f"{study.name}-best"})
             final = Study.load(values)
@@ -57,12 +58,11 @@ def _check_objective(space: Space) -> None:
         )
 
 
-def _best(table: pd.DataFrame, search: Search) -> Params:
-    """A baseline wins a tie, since it comes first."""
-    values = table["value"][table["state"].isin(["baseline", "complete"])].dropna()
-    if values.empty:
+def _best_params(table: pd.DataFrame, search: Search) -> Params:
+    best = best_trial(table, search.direction)
+    if best is None:
         return {}
-    row = table.loc[values.idxmax() if search.direction == "maximize" else values.idxmin()]
+    row = table.loc[best]
     return {key: row[key] for key in search.space.tune.space if pd.Series([row[key]]).notna().all()}
 
 
