@@ -104,6 +104,30 @@ def test_a_stopped_search_resumes_and_a_larger_one_extends_it(workspace, monkeyp
     assert len(optuna.load_study(study_name=name, storage="sqlite:///out/optuna.db").trials) == 13
 
 
+STEP = """
+class Step:
+    def aggregate(self, weights, updates):
+        return weights + SIZE * sum(update.delta for update in updates) / len(updates)
+"""
+
+
+@pytest.mark.parametrize(
+    "space", [{"strategy.kind": ["fedavg", "b.py:Step"]}, {"strategy": [{"kind": "fedavg"}, {"kind": "b.py:Step"}]}]
+)
+def test_editing_a_plug_in_that_only_the_space_names_starts_a_new_search(workspace, space):
+    def search(size):
+        Path("b.py").write_text(STEP.replace("SIZE", size))
+        overrides = {"tune.space": space, "tune.objective": "log_loss", "tune.thresholds": None, "rounds": 2}
+        name = tuned(overrides, 4).manifest["tuning"]["search"]
+        (key,) = space
+        return name, trials()["value"][trials()[key].fillna("").str.contains("b.py")].min()
+
+    (first, frozen), (second, moving) = search("0"), search("3")
+    assert first != second
+    assert moving < frozen
+    assert search("0") == (first, frozen)
+
+
 def test_trials_are_nested_runs_that_an_extension_does_not_repeat(workspace):
     assert publish(tuned(trials=2)) == 1 + 3 + 8
     publish(tuned(trials=3))

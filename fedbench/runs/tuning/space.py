@@ -7,6 +7,7 @@ from typing import Any
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from fedbench.core.errors import InputError, blaming, suggest
+from fedbench.core.plugins import find_plugin, is_plugin
 from fedbench.runs.expand import Expander, Run, fingerprint
 from fedbench.study.keys import leaves
 from fedbench.study.study import Study
@@ -79,9 +80,19 @@ class Space:
         search = self.tune.model_dump(mode="json", include={"objective", "space"})
         rows = fingerprint(data, slice(data.validation.stop))
         dealt = sha256(self.default.partition.client[: data.validation.stop].data).hexdigest()
-        return json.dumps(
-            [chosen, search, self.seed, rows, dealt, repr(list(self.default.plugins.values()))], sort_keys=True
-        )
+        sources = list((self.default.plugins | self._searched_plugins()).values())
+        return json.dumps([chosen, search, self.seed, rows, dealt, repr(sources)], sort_keys=True)
+
+    def _searched_plugins(self) -> dict[str, bytes]:
+        """The content of each plug-in file that a choice names, by its path."""
+        kinds = [
+            value
+            for key, dimension in self.tune.space.items()
+            for choice in dimension.choices
+            for path, value in leaves({key: choice})  # a choice may be a whole section
+            if path.endswith(".kind") and is_plugin(value)
+        ]
+        return {plugin.path: plugin.source for plugin in map(find_plugin, kinds)}
 
 
 def _stored(choice: Any) -> Any:
