@@ -103,6 +103,11 @@ class Report:
         """Best first, by mean macro-F1: accuracy would hide the rare attacks."""
         return sorted(self.select(roles=roles), key=lambda v: -np.nan_to_num(self.number(v.name, "macro_f1").mean))
 
+    def commonest(self, variant: Variant, most: int) -> list[str]:
+        """At most so many of its classes, in their usual order."""
+        by_rows = sorted(variant.classes, key=lambda name: -self.number(variant.name, "rows", f"class:{name}").mean)
+        return [name for name in variant.classes if name in by_rows[:most]]
+
     def published(self, table: int | None) -> Published:
         return self.paper.tables.get(table, {}) if self.paper and table else {}
 

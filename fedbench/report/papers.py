@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from ruamel.yaml import YAML
 
+from fedbench.evaluation.metrics import NAN
 from fedbench.report.measures import Key
 
 Layout = list[dict[str, Any]]  # each entry has a block's `kind` and its keys
@@ -40,3 +41,8 @@ def _published(name: str) -> dict[int, Published]:
         key = row["variant"], row["scope"], row["metric"]
         tables.setdefault(int(row["table"]), {})[key] = float(row["value"]), float(row["sd"] or "nan")
     return tables
+
+
+def theirs(paper: Published, variant: str, scope: str, metric: str) -> float:
+    """The published mean, or NaN."""
+    return paper.get((variant, scope, metric), (NAN, NAN))[0]

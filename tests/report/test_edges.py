@@ -6,8 +6,8 @@ import pytest
 
 from fedbench import Results
 from fedbench.cli.display import comparison
-from fedbench.report.blocks.curves import groups, styles
 from fedbench.report.context import Report
+from fedbench.report.looks import groups, styles
 from fedbench.report.write import write_report
 from tests.tables import flows, run
 

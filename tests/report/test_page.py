@@ -13,9 +13,9 @@ import pytest
 from sklearn.metrics import confusion_matrix, roc_auc_score, roc_curve
 
 from fedbench import Results
-from fedbench.report.blocks.classes import FALSE_POSITIVE_RATES, true_positive_rates
 from fedbench.report.blocks.clients import class_counts
 from fedbench.report.context import Report
+from fedbench.report.roc import FALSE_POSITIVE_RATES, true_positive_rates
 from fedbench.report.write import write_report
 from tests.tables import flows, predictions, run
 

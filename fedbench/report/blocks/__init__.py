@@ -1,4 +1,4 @@
-"""The kinds of block. Importing a module registers its own."""
+"""The kinds of block. Importing a module registers its own. None imports another."""
 
 from fedbench.report.blocks import (
     alarms,
@@ -18,10 +18,11 @@ from fedbench.report.blocks import (
     scores,
     search,
     sites,
+    structure,
     tables,
     tuning,
 )
-from fedbench.report.blocks.registry import build
+from fedbench.report.registry import build
 
 __all__ = [
     "alarms",
@@ -42,6 +43,7 @@ __all__ = [
     "scores",
     "search",
     "sites",
+    "structure",
     "tables",
     "tuning",
 ]

@@ -7,11 +7,11 @@ import numpy as np
 from fedbench.core.arrays import Floats
 from fedbench.evaluation.metrics import ratio
 from fedbench.evaluation.thresholds import rows_needed
-from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.context import Report, Variant, scope_name
 from fedbench.report.measures import mean_and_sd
 from fedbench.report.outcomes import Outcome, held, site_outcomes, site_variants
 from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, plural
+from fedbench.report.registry import Parts, block
 
 A_DAY = "False alarms a day"
 SPLITS = {

@@ -10,13 +10,14 @@ from fedbench.core.arrays import Floats
 from fedbench.evaluation.attribution import is_linear, shift
 from fedbench.evaluation.metrics import NAN
 from fedbench.models.dense import Dense
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.scopes import theirs
-from fedbench.report.blocks.tables import Row, spread_note, tabulate
 from fedbench.report.context import Report, scope_name
 from fedbench.report.drawing import VARIANT_COLOURS, legend, panels
 from fedbench.report.measures import mean_and_sd
+from fedbench.report.notes import spread_note
+from fedbench.report.papers import theirs
 from fedbench.report.parts import Cell, Chart, Number, count, shorten
+from fedbench.report.registry import Parts, block
+from fedbench.report.tabulation import Row, tabulate
 from fedbench.results.stored import read_shared_predictor
 
 MOST_FEATURES, LONGEST_FEATURE = 12, 44

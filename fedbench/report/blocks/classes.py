@@ -8,28 +8,22 @@ from matplotlib.figure import Figure
 
 from fedbench.core.arrays import Array, Floats, Ints
 from fedbench.evaluation.metrics import binary_auc, ratio
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import MOST_COLUMNS, by_scope, table
 from fedbench.report.context import Report, Variant, scope_name
 from fedbench.report.drawing import CLASS_COLOURS, DASHES, label, legend, panels, room
 from fedbench.report.measures import heading
+from fedbench.report.notes import band_note
 from fedbench.report.parts import Chart, Table, count, plural
+from fedbench.report.registry import Parts, block
+from fedbench.report.roc import FALSE_POSITIVE_RATES, true_positive_rates
+from fedbench.report.tabulation import MOST_COLUMNS, by_scope, table
 
 MOST_NUMBERED, MOST_NAMED = 15, 40  # classes of a confusion matrix
-# Dense near 0, where a detector is used.
-FALSE_POSITIVE_RATES = np.union1d(np.geomspace(1e-4, 1, 100), np.linspace(0, 1, 101))
-
-
-def commonest(report: Report, variant: Variant, most: int) -> list[str]:
-    """At most so many classes, in their usual order."""
-    by_rows = sorted(variant.classes, key=lambda name: -report.number(variant.name, "rows", f"class:{name}").mean)
-    return [name for name in variant.classes if name in by_rows[:most]]
 
 
 @block
 def by_class(report: Report, name: str, metric: str, folded: bool = False) -> Parts:
     variants = report.select()
-    classes = [name for variant in variants for name in commonest(report, variant, MOST_COLUMNS)]
+    classes = [name for variant in variants for name in report.commonest(variant, MOST_COLUMNS)]
     classes += [name for variant in variants for name in variant.classes]
     columns, note = by_scope(metric, [f"class:{c}" for c in dict.fromkeys(classes)], "classes (the commonest)")
     yield from table(report, name, f"{heading(metric)} of each class.", columns, note=note, folded=folded)
@@ -138,7 +132,7 @@ def roc(report: Report, name: str, variant: str | None = None, title: str = "") 
         return
     chosen, words = subject
     binary = len(chosen.classes) == 2
-    classes = chosen.classes[1:] if binary else commonest(report, chosen, len(CLASS_COLOURS))
+    classes = chosen.classes[1:] if binary else report.commonest(chosen, len(CLASS_COLOURS))
     if not (ranked := _rankings(report, chosen, classes)):
         return
     width = 3.62 + (right := room(classes) + 1.3)
@@ -161,10 +155,6 @@ def roc(report: Report, name: str, variant: str | None = None, title: str = "") 
     yield Chart(name, caption.strip(), figure)
 
 
-def band_note(seeds: int) -> str:
-    return "One seed." if seeds == 1 else "Lines are means over seeds, and bands one standard deviation."
-
-
 def _rankings(report: Report, variant: Variant, classes: Sequence[str]) -> dict[str, list[tuple[Array, Floats]]]:
     """For each class and seed, which rows have that class, and their order by its score."""
     found: dict[str, list[tuple[Array, Floats]]] = {}
@@ -179,18 +169,3 @@ def _rankings(report: Report, variant: Variant, classes: Sequence[str]) -> dict[
                 with np.errstate(divide="ignore", over="ignore"):
                     found.setdefault(name, []).append((positive, p[:, c] / np.delete(p, c, axis=1).sum(1)))
     return found
-
-
-def true_positive_rates(positive: Array, order: Floats) -> Floats:
-    """At each of `FALSE_POSITIVE_RATES`. Rows that tie give a slope, not a step."""
-    negatives, positives = np.sort(order[~positive]), np.sort(order[positive])
-    passed = FALSE_POSITIVE_RATES * len(negatives)
-    threshold = negatives[np.maximum(len(negatives) - 1 - passed.astype(int), 0)]
-
-    def above_and_tied(scores: Floats) -> tuple[Array, Array]:
-        left, right = scores.searchsorted(threshold, "left"), scores.searchsorted(threshold, "right")
-        return len(scores) - right, right - left
-
-    (false, false_tied), (true, true_tied) = above_and_tied(negatives), above_and_tied(positives)
-    rates: Floats = (true + true_tied * (passed - false) / false_tied) / len(positives)
-    return rates

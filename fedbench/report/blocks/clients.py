@@ -12,13 +12,13 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from fedbench.core.arrays import Floats
-from fedbench.report.blocks.classes import commonest
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import LONGEST_OPEN_TABLE, by_scope, spread_note, table
 from fedbench.report.context import Report, Variant, describe
 from fedbench.report.drawing import CLASS_COLOURS, label, legend, panels, room
 from fedbench.report.measures import heading, in_unit, mean_and_sd
+from fedbench.report.notes import spread_note
 from fedbench.report.parts import Cell, Chart, Table, count, shorten
+from fedbench.report.registry import Parts, block
+from fedbench.report.tabulation import LONGEST_OPEN_TABLE, by_scope, table
 
 MOST_BARS, MOST_TICKS = 50, 20  # in a panel, and across the page
 OTHERS = "other classes", "#dddddd"
@@ -82,7 +82,7 @@ def class_mix(report: Report, name: str) -> Parts:
         return
     alike = [v for v in variants if v.classes == variants[0].classes]  # one legend serves all panels
     partitions = {describe(variant.settings["partition"]): variant for variant in alike}
-    classes = commonest(report, alike[0], len(CLASS_COLOURS))
+    classes = report.commonest(alike[0], len(CLASS_COLOURS))
     key = [
         *zip(map(label, classes), CLASS_COLOURS, strict=False),
         *[OTHERS] * (len(classes) < len(alike[0].classes)),

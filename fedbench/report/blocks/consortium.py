@@ -7,14 +7,15 @@ from matplotlib.axes import Axes
 
 from fedbench.core.arrays import Floats
 from fedbench.evaluation.metrics import NAN, ratio
-from fedbench.report.blocks.curves import styles
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import LONGEST_OPEN_TABLE, spread_note
 from fedbench.report.context import Report
 from fedbench.report.drawing import MARKERS, label, legend, panels, room
+from fedbench.report.looks import styles
 from fedbench.report.measures import heading, mean_and_sd
+from fedbench.report.notes import spread_note
 from fedbench.report.outcomes import Outcome, site_outcomes, site_variants
 from fedbench.report.parts import Cell, Chart, Number, Table, count
+from fedbench.report.registry import Parts, block
+from fedbench.report.tabulation import LONGEST_OPEN_TABLE
 
 MOST_SITES = 12  # in a figure
 

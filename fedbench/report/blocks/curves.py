@@ -9,59 +9,20 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from fedbench.report.blocks.classes import band_note
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.context import Report, Variant, describe
+from fedbench.report.context import Report, Variant
 from fedbench.report.drawing import (
-    REFERENCE_COLOURS,
-    VARIANT_COLOURS,
     label,
     legend,
     panels,
     room,
-    variant_style,
 )
+from fedbench.report.looks import MOST_LINES, groups, partition_label, skew_label, styles
 from fedbench.report.measures import heading
+from fedbench.report.notes import band_note
 from fedbench.report.parts import Chart
+from fedbench.report.registry import Parts, block
 
-MOST_LINES = 5  # in a panel, besides the reference
 MOST_CURVES = 24  # in a figure
-
-
-def groups(variants: Sequence[Variant]) -> list[list[Variant]]:
-    """Panels of few lines. Variants with the same skew belong together, whatever their number of clients."""
-    if len(variants) <= MOST_LINES:
-        return [list(variants)] if variants else []
-    # Where most variants have a partition of their own, they would each get a panel.
-    key = _kind if 2 * len(set(map(_skew, variants))) > len(variants) else _skew
-    by_skew: dict[str, list[Variant]] = {}
-    for variant in variants:
-        by_skew.setdefault(key(variant), []).append(variant)
-    return [
-        [alike[k] for k in part]
-        for alike in by_skew.values()
-        for part in np.array_split(range(len(alike)), -(-len(alike) // MOST_LINES))
-    ]
-
-
-def _kind(variant: Variant) -> str:
-    return str(variant.settings["partition"]["kind"])
-
-
-def _skew(variant: Variant) -> str:
-    return describe({key: value for key, value in variant.settings["partition"].items() if key != "clients"})
-
-
-def styles(report: Report) -> dict[str, dict[str, Any]]:
-    """Colours go to federated variants in the order of the panels, so that a panel's lines differ."""
-    federated = [variant for variant in report.variants.values() if variant.role == "federated"]
-    coloured = [variant.name for group in groups(federated) for variant in group]
-    grey = [name for name in report.variants if name not in coloured]
-    return {
-        name: variant_style(position, colours)
-        for names, colours in ((coloured, VARIANT_COLOURS), (grey, REFERENCE_COLOURS))
-        for position, name in enumerate(names)
-    }
 
 
 @block
@@ -130,7 +91,9 @@ def curves(
         panel.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
         panel.grid()
         if len(rows) > 1:
-            panel.set_title(label(_skew(group[0]) if len(set(map(_skew, group))) == 1 else _kind(group[0])))
+            panel.set_title(
+                label(skew_label(group[0]) if len(set(map(skew_label, group))) == 1 else partition_label(group[0]))
+            )
         if metric == metrics[-1]:
             names = [*map(label, drawn), *(f"{label(level)}, final" for level in levels)]
             legend(panel, lines, names, loc="center left", bbox_to_anchor=(1.02, 0.5), handlelength=2.6)
@@ -145,8 +108,8 @@ def curves(
 
 def _leading(report: Report, variants: Sequence[Variant]) -> list[Variant]:
     ranked = [variant for variant in report.ranked() if variant in variants]
-    skews = dict.fromkeys(map(_skew, variants))
-    return [variant for skew in skews for variant in [v for v in ranked if _skew(v) == skew][:MOST_LINES]]
+    skews = dict.fromkeys(map(skew_label, variants))
+    return [variant for skew in skews for variant in [v for v in ranked if skew_label(v) == skew][:MOST_LINES]]
 
 
 def _distinct(variants: Sequence[Variant]) -> list[Variant]:

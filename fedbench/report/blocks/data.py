@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.context import Report, Variant, describe
 from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, count
+from fedbench.report.registry import Parts, block
 
 LONGEST_OPEN_TABLE = 20
 

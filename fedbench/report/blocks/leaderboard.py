@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 
 from fedbench.evaluation.metrics import NAN
-from fedbench.report.blocks.curves import styles
-from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.context import Report, Variant, describe
 from fedbench.report.drawing import MARKERS, VARIANT_COLOURS, label, legend, panels, room
 from fedbench.report.intervals import over_seeds
+from fedbench.report.looks import styles
 from fedbench.report.measures import heading
 from fedbench.report.parts import Cell, Chart, Number, Table, count, plural, shorten
+from fedbench.report.registry import Parts, block
 
 FEWEST_METHODS = 6  # federated, on each of at least two partitions
 TRAFFIC = ("bytes_up", "bytes_down", "round_trips")

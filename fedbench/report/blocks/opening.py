@@ -2,11 +2,11 @@
 
 import math
 
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import departure_note, spread_note
 from fedbench.report.context import Report, Variant
 from fedbench.report.measures import heading, mean_and_sd
+from fedbench.report.notes import departure_note, spread_note
 from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, count, plain, plural
+from fedbench.report.registry import Parts, block
 
 GAP_METRICS = ("accuracy", "macro_f1", "auc", "false_alarm_rate", "miss_rate")
 LONGEST_GAP_TABLE = 8  # a longer one is folded, to keep the verdicts on the first screen

@@ -1,8 +1,8 @@
 """The section of a study that reproduces a paper."""
 
-from fedbench.report.blocks.registry import Parts, block, build
 from fedbench.report.context import Report
 from fedbench.report.parts import Bullets, Paragraph
+from fedbench.report.registry import Parts, block, build
 
 
 @block

@@ -7,13 +7,13 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from fedbench.evaluation.metrics import NAN
-from fedbench.report.blocks.curves import styles
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import spread_note
 from fedbench.report.context import TRAINED, Report, Variant
 from fedbench.report.drawing import label, legend, panels
+from fedbench.report.looks import styles
 from fedbench.report.measures import heading, mean_and_sd
+from fedbench.report.notes import spread_note
 from fedbench.report.parts import Cell, Chart, Number, Table
+from fedbench.report.registry import Parts, block
 
 QUALITY, LEAKAGE = ("accuracy", "macro_f1"), ("membership_auc", "membership_tpr")
 GUESSING = {"membership_auc": 0.5, "membership_tpr": 0.01}

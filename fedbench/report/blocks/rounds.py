@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 from matplotlib.ticker import MaxNLocator
 
-from fedbench.report.blocks.curves import styles
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.scopes import theirs
-from fedbench.report.blocks.tables import Row, spread_note, tabulate
 from fedbench.report.context import Report, scope_name
 from fedbench.report.drawing import label, legend, panels
+from fedbench.report.looks import styles
 from fedbench.report.measures import heading, in_unit, mean_and_sd
+from fedbench.report.notes import spread_note
+from fedbench.report.papers import theirs
 from fedbench.report.parts import Chart
+from fedbench.report.registry import Parts, block
+from fedbench.report.tabulation import Row, tabulate
 
 
 def _recorded(report: Report, variant: str, metrics: Sequence[str]) -> list[tuple[str, str]]:

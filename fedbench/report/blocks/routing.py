@@ -11,12 +11,12 @@ from scipy.special import stdtrit
 
 from fedbench.core.arrays import Array, Floats
 from fedbench.evaluation.metrics import NAN
-from fedbench.report.blocks.curves import styles
-from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.context import Report, Variant
 from fedbench.report.drawing import label, legend, panels, room
+from fedbench.report.looks import styles
 from fedbench.report.measures import heading
 from fedbench.report.parts import Cell, Chart, Number, Paragraph, Table, count
+from fedbench.report.registry import Parts, block
 from fedbench.results.stored import has_run_table, read_run_table
 
 MEAN = "Mean"

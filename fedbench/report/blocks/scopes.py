@@ -6,20 +6,17 @@ import numpy as np
 import pandas as pd
 
 from fedbench.evaluation.metrics import NAN
-from fedbench.report.blocks.curves import styles
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import LATE_NOTE, LONGEST_OPEN_TABLE, Row, signed, spread_note, tabulate
 from fedbench.report.context import TRAINED, Report, scope_name
 from fedbench.report.drawing import label, legend, panels, room
+from fedbench.report.looks import styles
 from fedbench.report.measures import heading, in_unit, mean_and_sd
-from fedbench.report.papers import Published
+from fedbench.report.notes import LATE_NOTE, spread_note
+from fedbench.report.papers import theirs
 from fedbench.report.parts import Cell, Chart, Number, Table
+from fedbench.report.registry import Parts, block
+from fedbench.report.tabulation import LONGEST_OPEN_TABLE, Row, signed, tabulate
 
 OF_THE_DATA = ("rows", "anomaly_share")  # a paper gives these once, for no variant
-
-
-def theirs(paper: Published, variant: str, scope: str, metric: str) -> float:
-    return paper.get((variant, scope, metric), (NAN, NAN))[0]
 
 
 @block

@@ -10,13 +10,13 @@ from matplotlib.lines import Line2D
 
 from fedbench.core.arrays import Array, Floats
 from fedbench.evaluation.metrics import ratio
-from fedbench.report.blocks.classes import FALSE_POSITIVE_RATES, band_note, true_positive_rates
-from fedbench.report.blocks.curves import styles
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.sites import domain_colours
 from fedbench.report.context import Report, Variant, scope_name
 from fedbench.report.drawing import label, legend, panels, room
+from fedbench.report.looks import domain_colours, styles
+from fedbench.report.notes import band_note
 from fedbench.report.parts import Chart
+from fedbench.report.registry import Parts, block
+from fedbench.report.roc import FALSE_POSITIVE_RATES, true_positive_rates
 
 BINS, FEWEST_IN_BIN = 10, 20  # of a reliability diagram
 RECALLS, THRESHOLDS = np.linspace(0.005, 1, 200), np.linspace(0.01, 0.99, 99)

@@ -8,12 +8,11 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tuning import value_text
 from fedbench.report.context import Report
 from fedbench.report.drawing import DASHES, VARIANT_COLOURS, label, legend, panels
 from fedbench.report.measures import heading
-from fedbench.report.parts import Cell, Chart, Number, Table, count, plural
+from fedbench.report.parts import Cell, Chart, Number, Table, count, plural, value_text
+from fedbench.report.registry import Parts, block
 from fedbench.results.trials import best_trial, read_trials
 
 MU = "train.mu"

@@ -1,18 +1,18 @@
 """The sites of a study with `data.sites`: where each one's rows came from, and how many its clients hold."""
 
-from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fedbench.evaluation.metrics import NAN
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.scopes import theirs
-from fedbench.report.blocks.tables import Row, tabulate
 from fedbench.report.context import Report, scope_name
-from fedbench.report.drawing import DOMAIN_COLOURS, label, legend, panels
+from fedbench.report.drawing import label, legend, panels
+from fedbench.report.looks import domain_colours
+from fedbench.report.papers import theirs
 from fedbench.report.parts import Cell, Chart, Paragraph, Table, count
+from fedbench.report.registry import Parts, block
+from fedbench.report.tabulation import Row, tabulate
 from fedbench.results.stored import read_run_table
 
 Site = dict[str, Any]
@@ -107,7 +107,3 @@ def concentration(report: Report, name: str, title: str = "") -> Parts:
         axes.grid()
     legend(figure, marks, list(map(label, colours)), loc="upper center", ncols=len(marks))
     yield Chart(name, f"{title} How events concentrate in few clients, and how many make a trace.".strip(), figure)
-
-
-def domain_colours(domains: list[str]) -> dict[str, str]:
-    return dict(zip(sorted(domains), cycle(DOMAIN_COLOURS)))

@@ -1,169 +1,15 @@
-"""Tables of variants by measures, with a paper's values beneath the measured ones where it has them."""
+"""Tables that a layout describes in full."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
-
-import numpy as np
+from collections.abc import Mapping, Sequence
 
 from fedbench.evaluation.metrics import NAN
-from fedbench.evaluation.table import METRICS
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.context import Report, Role, Variant
-from fedbench.report.measures import OWN, heading, in_unit, mean_and_sd
-from fedbench.report.papers import Published
-from fedbench.report.parts import Cell, Number, Table, plural
+from fedbench.report.context import Report
+from fedbench.report.measures import in_unit, mean_and_sd
+from fedbench.report.notes import spread_note
+from fedbench.report.registry import Parts, block
+from fedbench.report.tabulation import Row, signed, table, tabulate
 
-REACHED = "reached"  # a column that counts the seeds that reached the target
-MOST_COLUMNS = 20
-LONGEST_OPEN_TABLE = 30  # rows; a longer one is folded
-PER_SITE_NOTE = (
-    "Where each client has its own model, a result is their mean: on all test rows, and on each client's own."
-)
-LATE_NOTE = (
-    "Late means and deviations are over the second half of the rounds. Without rounds, or with a decision fitted "
-    "after them, the late mean is the final value."
-)
-
-
-class Column(NamedTuple):
-    metric: str
-    scope: str = "all"
-    label: str = ""
-
-    @property
-    def heading(self) -> str:
-        return self.label or ("Seeds at target" if self.metric == REACHED else heading(self.metric))
-
-
-class Row(NamedTuple):
-    label: str
-    measured: Sequence[Cell]
-    published: Sequence[Cell] = ()
-    group: str = ""  # a label before its own
-
-
-@block
-def table(
-    report: Report,
-    name: str,
-    caption: str,
-    columns: Sequence[str | Column | Mapping[str, str]],
-    variants: Sequence[str] | None = None,
-    roles: Sequence[Role] = (),
-    published: int | None = None,
-    note: str = "",
-    folded: bool = False,
-    headlines: bool = False,
-) -> Parts:
-    """A column is a metric, or has `metric`, `scope` and `label`. `published` numbers the paper's table.
-
-    `headlines` adds every headline metric that the results hold and `columns` lacks.
-    """
-    if not (chosen := report.select(variants, roles)):
-        return
-    chosen += [variant for variant in report.select(roles=["trivial"]) if variant not in chosen]
-    shown = [Column(c) if isinstance(c, str) else Column(**c) if isinstance(c, Mapping) else c for c in columns]
-    if headlines:
-        shown += [column for column in _headlines(report) if column not in shown]
-    rows = [row for variant in chosen for row in _rows(report, variant, shown, report.published(published))]
-    notes = [note, spread_note(report, chosen)]
-    if any(column.metric == REACHED for column in shown):
-        notes.append(
-            f"The target is a test accuracy of {report.manifest['target_accuracy']:g}, and what was spent on "
-            "it is a mean over the seeds that reached it."
-        )
-        if any(variant.decides for variant in chosen):
-            notes.append("The target is judged round by round, before any calibration or threshold.")
-    if any(column.metric in ("time", "time_to_target") for column in shown):
-        notes.append("Virtual time rests on a clock that we assume.")
-    if any(row.label.endswith(", own rows") for row in rows):
-        notes.append(PER_SITE_NOTE)
-    if any("_late_" in column.metric for column in shown):
-        notes.append(LATE_NOTE)
-    if Column("accuracy") in shown:
-        notes.append(_absent_baseline(report, chosen[0]))
-    folded = folded or len(chosen) > LONGEST_OPEN_TABLE
-    yield from tabulate(report, name, caption, [column.heading for column in shown], rows, notes, folded)
-
-
-def _headlines(report: Report) -> list[Column]:
-    held = set(report.results.metrics["metric"].unique())
-    return [Column(name) for name, metric in METRICS.items() if metric.headline and name in held]
-
-
-def _rows(report: Report, variant: Variant, columns: Sequence[Column], paper: Published) -> Iterator[Row]:
-    name = variant.name
-    measured = [_cell(report, variant, column) for column in columns]
-    theirs = [in_unit(c.metric, *paper.get((name, c.scope, c.metric), (NAN, NAN))) for c in columns]
-    own = [report.number(name, c.metric, OWN) if c.scope == "all" else Number(NAN) for c in columns]
-    if variant.model_per_site and _filled(own):
-        yield Row(f"{name}, all rows", measured, theirs)
-        yield Row(f"{name}, own rows", own)
-    elif variant.model_per_site and columns[0].scope.startswith("class:"):
-        yield Row(f"{name}, all rows", measured, theirs)
-    else:
-        yield Row(name, measured, theirs)
-
-
-def _cell(report: Report, variant: Variant, column: Column) -> Cell:
-    if column.metric != REACHED:
-        return report.number(variant.name, column.metric, column.scope)
-    reached = np.isfinite(report.values(variant.name, "rounds_to_target")).sum()
-    judged = variant.role == "federated" and not report.history(variant.name, "accuracy").empty
-    return f"{reached} of {len(variant.seeds)}" if judged else ""
-
-
-def _filled(cells: Sequence[Cell]) -> bool:
-    return any(str(cell) for cell in cells)
-
-
-def tabulate(
-    report: Report,
-    name: str,
-    caption: str,
-    headings: Sequence[str],
-    rows: Sequence[Row],
-    notes: Sequence[str],
-    folded: bool = False,
-    labels: Sequence[str] = ("Variant",),
-) -> Parts:
-    """`labels` head the rows' groups, if they have any, and their labels."""
-    sourced = any(_filled(row.published) for row in rows)
-    lines: list[list[Cell]] = [
-        [*[row.group, row.label][-len(labels) :], *[source] * sourced, *cells]
-        for row in rows
-        for source, cells in (("measured", row.measured), ("published", row.published))
-        if _filled(cells)
-    ]
-    if sourced:
-        notes = [*notes, departure_note(report)]
-    if lines:
-        columns = [*labels, *["Source"] * sourced, *headings]
-        yield Table(name, caption, columns, lines, " ".join(filter(None, notes)), folded)
-
-
-def departure_note(report: Report) -> str:
-    if not report.paper or not report.paper.comparable or not report.paper.departures:
-        return ""
-    ways = plural(len(report.paper.departures), "way")
-    return f"This run departs from the paper's settings in {ways}, which the report lists."
-
-
-def spread_note(report: Report, variants: Sequence[Variant]) -> str:
-    if len(report.seeds) == 1:
-        return "One seed, so the spread is unknown."
-    fewer = ", ".join(f"{v.name} has {len(v.seeds)}" for v in variants if v.seeds != report.seeds)
-    return f"Mean ± standard deviation over {plural(len(report.seeds), 'seed')}{f' ({fewer})' * bool(fewer)}."
-
-
-def _absent_baseline(report: Report, variant: Variant) -> str:
-    if trivial := report.select(roles=["trivial"]):
-        normal_only = trivial[0].settings["data"]["train_on"] == "normal"
-        return f"Trained on normal rows only, {trivial[0].name} never raises an alarm." if normal_only else ""
-    commonest = max(report.number(variant.name, "rows", f"class:{name}").mean for name in variant.classes)
-    share = commonest / report.number(variant.name, "rows").mean
-    return f"The trivial baseline was not run: always answering the commonest class has accuracy {share:.3f}."
+block(table)  # defined outside this package, since other blocks build on it
 
 
 @block
@@ -194,15 +40,3 @@ def grid(
         lines.append(Row(label, ours, theirs))
     variants = report.select(list(dict.fromkeys(variant for names in shown.values() for variant in names)))
     yield from tabulate(report, name, caption, [*columns, change], lines, [spread_note(report, variants)], False)
-
-
-def signed(metric: str, mean: float, sd: float = math.nan) -> Number:
-    number = in_unit(metric, mean, sd)
-    return Number(number.mean, number.sd, f"+{number.style}")
-
-
-def by_scope(metric: str, scopes: Sequence[str], noun: str) -> tuple[list[Column], str]:
-    """A column for each of the first scopes, and a note if some did not fit."""
-    columns = [Column(metric, scope, scope.partition(":")[2]) for scope in scopes[:MOST_COLUMNS]]
-    cut = f"These are {MOST_COLUMNS} of {len(scopes):,} {noun}; results.csv has them all."
-    return columns, cut * (len(scopes) > MOST_COLUMNS)

@@ -4,20 +4,16 @@ import math
 from typing import Any
 
 from fedbench.evaluation.metrics import NAN
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import spread_note
 from fedbench.report.context import Report
 from fedbench.report.intervals import over_seeds
 from fedbench.report.measures import heading, mean_and_sd
+from fedbench.report.notes import spread_note
 from fedbench.report.outcomes import held
-from fedbench.report.parts import Cell, Number, Paragraph, Table
+from fedbench.report.parts import Cell, Number, Paragraph, Table, value_text
+from fedbench.report.registry import Parts, block
 
 BEFORE, AFTER = "default", "tuned"  # the variants that every search is compared in
 SMALLEST = 0.0005  # a difference below this prints as none
-
-
-def value_text(value: Any) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 @block

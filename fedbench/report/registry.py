@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from fedbench.report.context import Report
 from fedbench.report.papers import Layout
-from fedbench.report.parts import Heading, Part
+from fedbench.report.parts import Part
 
 Parts = Iterator[Part]
 Block = TypeVar("Block", bound=Callable[..., Parts])
@@ -22,17 +22,3 @@ def build(report: Report, layout: Layout) -> Parts:
     for entry in layout:
         keys = dict(entry)
         yield from BLOCKS[keys.pop("kind")](report, **keys)
-
-
-@block
-def if_recorded(report: Report, metric: str, blocks: Layout) -> Parts:
-    """Blocks that make sense only where some variant has the metric round by round."""
-    if any(not report.history(name, metric).empty for name in report.variants):
-        yield from build(report, blocks)
-
-
-@block
-def section(report: Report, title: str, blocks: Layout) -> Parts:
-    if parts := list(build(report, blocks)):
-        yield Heading(title)
-        yield from parts

@@ -1,0 +1,52 @@
+"""The panel, colour and line that a variant or a domain keeps from figure to figure."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+
+from fedbench.report.context import Report, Variant, describe
+from fedbench.report.drawing import DOMAIN_COLOURS, REFERENCE_COLOURS, VARIANT_COLOURS, variant_style
+
+MOST_LINES = 5  # in a panel, besides the reference
+
+
+def groups(variants: Sequence[Variant]) -> list[list[Variant]]:
+    """Panels of few lines. Variants with the same skew belong together, whatever their number of clients."""
+    if len(variants) <= MOST_LINES:
+        return [list(variants)] if variants else []
+    # Where most variants have a partition of their own, they would each get a panel.
+    key = partition_label if 2 * len(set(map(skew_label, variants))) > len(variants) else skew_label
+    by_skew: dict[str, list[Variant]] = {}
+    for variant in variants:
+        by_skew.setdefault(key(variant), []).append(variant)
+    return [
+        [alike[k] for k in part]
+        for alike in by_skew.values()
+        for part in np.array_split(range(len(alike)), -(-len(alike) // MOST_LINES))
+    ]
+
+
+def partition_label(variant: Variant) -> str:
+    return str(variant.settings["partition"]["kind"])
+
+
+def skew_label(variant: Variant) -> str:
+    return describe({key: value for key, value in variant.settings["partition"].items() if key != "clients"})
+
+
+def styles(report: Report) -> dict[str, dict[str, Any]]:
+    """Colours go to federated variants in the order of the panels, so that a panel's lines differ."""
+    federated = [variant for variant in report.variants.values() if variant.role == "federated"]
+    coloured = [variant.name for group in groups(federated) for variant in group]
+    grey = [name for name in report.variants if name not in coloured]
+    return {
+        name: variant_style(position, colours)
+        for names, colours in ((coloured, VARIANT_COLOURS), (grey, REFERENCE_COLOURS))
+        for position, name in enumerate(names)
+    }
+
+
+def domain_colours(domains: list[str]) -> dict[str, str]:
+    return dict(zip(sorted(domains), cycle(DOMAIN_COLOURS)))

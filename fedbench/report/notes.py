@@ -1,0 +1,39 @@
+"""Sentences that stand under many tables and figures."""
+
+from collections.abc import Sequence
+
+from fedbench.report.context import Report, Variant
+from fedbench.report.parts import plural
+
+PER_SITE_NOTE = (
+    "Where each client has its own model, a result is the mean over those models: on all test rows, and on each "
+    "client's own."
+)
+LATE_NOTE = (
+    "Late means and deviations are over the second half of the rounds. Without rounds, or with a decision fitted "
+    "after them, the late mean is the final value."
+)
+
+
+def departure_note(report: Report) -> str:
+    if not report.paper or not report.paper.comparable or not report.paper.departures:
+        return ""
+    departures = plural(len(report.paper.departures), "departure")
+    return f"This run has {departures} from the paper's settings, which the report lists."
+
+
+def spread_note(report: Report, variants: Sequence[Variant]) -> str:
+    if len(report.seeds) == 1:
+        return "One seed, so the spread is unknown."
+    return f"Mean ± standard deviation over {seed_count(report, variants)}."
+
+
+def seed_count(report: Report, variants: Sequence[Variant]) -> str:
+    """Such as "5 seeds (fedavg has 4)"."""
+    seeds = plural(len(report.seeds), "seed")
+    fewer = ", ".join(f"{v.name} has {len(v.seeds)}" for v in variants if v.seeds != report.seeds)
+    return f"{seeds} ({fewer})" if fewer else seeds
+
+
+def band_note(seeds: int) -> str:
+    return "One seed." if seeds == 1 else "Lines are means over seeds, and bands one standard deviation."
