@@ -27,7 +27,8 @@ def show_results(results: Results) -> None:
     out, manifest = console(), results.manifest
     card, seeds = next(iter(manifest["variants"].values()))["data"], len(manifest["seeds"])
     rows = sum(card["classes_after"].values())
-    out.print(f"{manifest['name']} on {card['name']}: {rows:,} rows, {seeds} seed{'s' * (seeds > 1)}", style="bold")
+    noun = "seed" if seeds == 1 else "seeds"
+    out.print(f"{manifest['name']} on {card['name']}: {rows:,} rows, {seeds} {noun}", style="bold")
     if card["synthetic"]:
         out.print("Synthetic data: these numbers say nothing about real traffic. Give --data for that.", style="yellow")
     for note in dict.fromkeys(notes(manifest)):
@@ -56,7 +57,7 @@ def notes(manifest: dict[str, Any]) -> Iterator[str]:
     if first["files"] > 1 and not any(variant["facts"]["real_sites"] for variant in variants):
         yield f"{first['files']} files were pooled for simulated clients. If each is a site, try: fedbench run sites"
     if variants[0]["settings"]["data"]["split"] == "site":
-        yield "Each site was held out in turn. Variants in which a site trains alone cannot be run that way."
+        yield "Each site was held out in turn. Variants in which a site trains alone cannot be run with this split."
 
 
 def dropped(reasons: dict[str, str]) -> list[str]:

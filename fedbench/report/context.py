@@ -84,7 +84,7 @@ class Report:
     @property
     def data_name(self) -> str:
         cards = (variant.card for variant in self.variants.values())
-        return ", ".join(dict.fromkeys(f"{'synthetic ' * card['synthetic']}{_sources(card)}" for card in cards))
+        return ", ".join(dict.fromkeys(marked(card, _sources(card)) for card in cards))
 
     def select(self, names: Sequence[str] | None = None, roles: Sequence[Role] = ()) -> list[Variant]:
         """Of the named variants, or of all, those that have results."""
@@ -153,6 +153,11 @@ class Report:
     def run_tables(self, variant: Variant, name: str) -> list[pd.DataFrame]:
         """That table of each of its runs that has one. Each site held out makes a run of its own."""
         return [table for seed in variant.seeds for table in read_fold_tables(self.run_path(variant.name, seed), name)]
+
+
+def marked(card: dict[str, Any], name: str) -> str:
+    """A name for the card's data that says whether it is synthetic."""
+    return f"synthetic {name}" if card["synthetic"] else name
 
 
 def _sources(card: dict[str, Any]) -> str:

@@ -37,7 +37,7 @@ def as_csv(table: Table, data: str) -> str:
         for field in ("mean", "sd", "low", "high")
         if field == "mean" or any(_for_spreadsheet(_field(row[k], field)) for row in table.rows)
     ]
-    header = [table.columns[k] + f" {field}" * (field != "mean") for k, field in fields]
+    header = [table.columns[k] if field == "mean" else f"{table.columns[k]} {field}" for k, field in fields]
     lines: list[Sequence[str | float]] = [
         [*header, "Data"],
         *([*(_field(row[k], field) for k, field in fields), data] for row in table.rows),

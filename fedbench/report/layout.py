@@ -1,8 +1,8 @@
 """The page of every study. A block with nothing to show yields nothing, and nor does a section of them."""
 
-from fedbench.report.papers import Layout
+from fedbench.report.papers import BlockList
 
-SECTIONS: dict[str, Layout] = {
+SECTIONS: dict[str, BlockList] = {
     "Summary": [
         {"kind": "statement"},
         {"kind": "site_alarms", "name": "site_alarms"},
@@ -130,4 +130,4 @@ SECTIONS: dict[str, Layout] = {
     ],
     "Data and settings": [{"kind": "preparation"}, {"kind": "settings"}],
 }
-PAGE: Layout = [{"kind": "section", "title": title, "blocks": blocks} for title, blocks in SECTIONS.items()]
+PAGE: BlockList = [{"kind": "section", "title": title, "blocks": blocks} for title, blocks in SECTIONS.items()]

@@ -22,9 +22,9 @@ def groups(variants: Sequence[Variant]) -> list[list[Variant]]:
     for variant in variants:
         by_skew.setdefault(key(variant), []).append(variant)
     return [
-        [alike[k] for k in part]
-        for alike in by_skew.values()
-        for part in np.array_split(range(len(alike)), -(-len(alike) // MOST_LINES))
+        [members[k] for k in part]
+        for members in by_skew.values()
+        for part in np.array_split(range(len(members)), -(-len(members) // MOST_LINES))
     ]
 
 

@@ -11,7 +11,7 @@ from fedbench.evaluation.table import METRICS, find_metric
 from fedbench.report.parts import Number
 from fedbench.results.results import Results
 
-Key = tuple[str, str, str]  # variant, scope, metric
+ValueKey = tuple[str, str, str]  # variant, scope, metric
 OWN = "own"  # the scope of a mean over clients, each on its own rows
 
 
@@ -30,7 +30,7 @@ def mean_and_sd(values: Floats) -> tuple[float, float]:
     return float(values.mean()) if len(values) else NAN, float(values.std(ddof=1)) if len(values) > 1 else NAN
 
 
-def by_seed(results: Results) -> Mapping[Key, Floats]:
+def by_seed(results: Results) -> Mapping[ValueKey, Floats]:
     """Each value for every seed of the study: NaN where it is undefined or the run failed."""
     metrics = results.metrics
     clients = metrics[metrics["scope"].str.startswith("client:")]

@@ -13,7 +13,7 @@ from fedbench.report.parts import Number
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SiteOutcome:
     """Each count is for every seed of the study, and NaN where the run failed."""
 
     attacks: Floats
@@ -41,14 +41,14 @@ def site_variants(report: Report) -> list[Variant]:
     return variants if any(variant.name in by_site for variant in variants) else []
 
 
-def site_outcomes(report: Report) -> dict[str, dict[str, Outcome]]:
+def site_outcomes(report: Report) -> dict[str, dict[str, SiteOutcome]]:
     """By site, then by variant. They are counted from predictions, since only a binary task records counts."""
-    found: dict[str, dict[str, Outcome]] = {}
+    found: dict[str, dict[str, SiteOutcome]] = {}
     for variant in site_variants(report):
         counts = pd.concat({seed: _counts(report, variant, seed) for seed in variant.seeds})
         for site in map(scope_name, report.clients(variant.name)):
             own = counts.reindex(pd.MultiIndex.from_product([variant.seeds, [site]]), fill_value=0).droplevel(1)
-            found.setdefault(site, {})[variant.name] = Outcome(*np.array(own.reindex(report.seeds), float).T)
+            found.setdefault(site, {})[variant.name] = SiteOutcome(*np.array(own.reindex(report.seeds), float).T)
     return found
 
 

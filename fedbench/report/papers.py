@@ -8,10 +8,10 @@ from typing import Any, Self
 from ruamel.yaml import YAML
 
 from fedbench.evaluation.metrics import NAN
-from fedbench.report.measures import Key
+from fedbench.report.measures import ValueKey
 
-Layout = list[dict[str, Any]]  # each entry has a block's `kind` and its keys
-Published = dict[Key, tuple[float, float]]  # the mean and the standard deviation
+BlockList = list[dict[str, Any]]  # each entry has a block's `kind` and its keys
+Published = dict[ValueKey, tuple[float, float]]  # the mean and the standard deviation
 
 
 def _read(name: str) -> str:
@@ -22,7 +22,7 @@ def _read(name: str) -> str:
 class Paper:
     citation: str
     limits: list[str]  # where it cannot be followed
-    blocks: Layout
+    blocks: BlockList
     comparable: bool
     departures: list[str]
     tables: dict[int, Published]  # empty unless comparable, so that no block can show a value out of place

@@ -94,4 +94,9 @@ def value_text(value: object) -> str:
 
 
 def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def numbered(name: str, k: int) -> str:
+    """The name of the `k`th of several parts, counted from 1. The first has no number."""
+    return name if k == 1 else f"{name}_{k}"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from fedbench.report.context import Report
-from fedbench.report.papers import Layout
+from fedbench.report.papers import BlockList
 from fedbench.report.parts import Part
 
 Parts = Iterator[Part]
@@ -18,7 +18,7 @@ def block(function: Block) -> Block:
     return function
 
 
-def build(report: Report, layout: Layout) -> Parts:
+def build(report: Report, layout: BlockList) -> Parts:
     for entry in layout:
         keys = dict(entry)
         yield from BLOCKS[keys.pop("kind")](report, **keys)

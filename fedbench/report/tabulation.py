@@ -20,7 +20,7 @@ MOST_COLUMNS = 20
 LONGEST_OPEN_TABLE = 30  # rows; a longer one is folded
 
 
-class Column(NamedTuple):
+class MetricColumn(NamedTuple):
     metric: str
     scope: str = "all"
     label: str = ""
@@ -30,7 +30,7 @@ class Column(NamedTuple):
         return self.label or ("Seeds at target" if self.metric == REACHED else heading(self.metric))
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     label: str
     measured: Sequence[Cell]
     published: Sequence[Cell] = ()
@@ -41,7 +41,7 @@ def table(
     report: Report,
     name: str,
     caption: str,
-    columns: Sequence[str | Column | Mapping[str, str]],
+    columns: Sequence[str | MetricColumn | Mapping[str, str]],
     variants: Sequence[str] | None = None,
     roles: Sequence[Role] = (),
     published: int | None = None,
@@ -56,7 +56,9 @@ def table(
     if not (chosen := report.select(variants, roles)):
         return
     chosen += [variant for variant in report.select(roles=["trivial"]) if variant not in chosen]
-    shown = [Column(c) if isinstance(c, str) else Column(**c) if isinstance(c, Mapping) else c for c in columns]
+    shown = [
+        MetricColumn(c) if isinstance(c, str) else MetricColumn(**c) if isinstance(c, Mapping) else c for c in columns
+    ]
     if headlines:
         shown += [column for column in _headlines(report) if column not in shown]
     rows = [row for variant in chosen for row in _rows(report, variant, shown, report.published(published))]
@@ -74,32 +76,32 @@ def table(
         notes.append(PER_SITE_NOTE)
     if any("_late_" in column.metric for column in shown):
         notes.append(LATE_NOTE)
-    if Column("accuracy") in shown:
+    if MetricColumn("accuracy") in shown:
         notes.append(_absent_baseline(report, chosen[0]))
     folded = folded or len(chosen) > LONGEST_OPEN_TABLE
     yield from tabulate(report, name, caption, [column.heading for column in shown], rows, notes, folded)
 
 
-def _headlines(report: Report) -> list[Column]:
+def _headlines(report: Report) -> list[MetricColumn]:
     held = set(report.results.metrics["metric"].unique())
-    return [Column(name) for name, metric in METRICS.items() if metric.headline and name in held]
+    return [MetricColumn(name) for name, metric in METRICS.items() if metric.headline and name in held]
 
 
-def _rows(report: Report, variant: Variant, columns: Sequence[Column], paper: Published) -> Iterator[Row]:
+def _rows(report: Report, variant: Variant, columns: Sequence[MetricColumn], paper: Published) -> Iterator[TableRow]:
     name = variant.name
     measured = [_cell(report, variant, column) for column in columns]
     theirs = [in_unit(c.metric, *paper.get((name, c.scope, c.metric), (NAN, NAN))) for c in columns]
     own = [report.number(name, c.metric, OWN) if c.scope == "all" else Number(NAN) for c in columns]
     if variant.model_per_site and _filled(own):
-        yield Row(f"{name}, all rows", measured, theirs)
-        yield Row(f"{name}, own rows", own)
+        yield TableRow(f"{name}, all rows", measured, theirs)
+        yield TableRow(f"{name}, own rows", own)
     elif variant.model_per_site and columns[0].scope.startswith("class:"):
-        yield Row(f"{name}, all rows", measured, theirs)
+        yield TableRow(f"{name}, all rows", measured, theirs)
     else:
-        yield Row(name, measured, theirs)
+        yield TableRow(name, measured, theirs)
 
 
-def _cell(report: Report, variant: Variant, column: Column) -> Cell:
+def _cell(report: Report, variant: Variant, column: MetricColumn) -> Cell:
     if column.metric != REACHED:
         return report.number(variant.name, column.metric, column.scope)
     reached = np.isfinite(report.values(variant.name, "rounds_to_target")).sum()
@@ -116,24 +118,25 @@ def tabulate(
     name: str,
     caption: str,
     headings: Sequence[str],
-    rows: Sequence[Row],
+    rows: Sequence[TableRow],
     notes: Sequence[str],
     folded: bool = False,
     labels: Sequence[str] = ("Variant",),
 ) -> Parts:
     """`labels` head the rows' groups, if they have any, and their labels."""
     sourced = any(_filled(row.published) for row in rows)
-    lines: list[list[Cell]] = [
-        [*[row.group, row.label][-len(labels) :], *[source] * sourced, *cells]
-        for row in rows
-        for source, cells in (("measured", row.measured), ("published", row.published))
-        if _filled(cells)
-    ]
+    lines = [line for row in rows for line in _lines(row, len(labels), sourced)]
     if sourced:
-        notes = [*notes, departure_note(report)]
+        labels, notes = [*labels, "Source"], [*notes, departure_note(report)]
     if lines:
-        columns = [*labels, *["Source"] * sourced, *headings]
-        yield Table(name, caption, columns, lines, " ".join(filter(None, notes)), folded)
+        yield Table(name, caption, [*labels, *headings], lines, " ".join(filter(None, notes)), folded)
+
+
+def _lines(row: TableRow, labels: int, sourced: bool) -> Iterator[list[Cell]]:
+    names = [row.group, row.label][-labels:]
+    for source, cells in (("measured", row.measured), ("published", row.published)):
+        if _filled(cells):
+            yield [*names, source, *cells] if sourced else [*names, *cells]
 
 
 def _absent_baseline(report: Report, variant: Variant) -> str:
@@ -150,8 +153,9 @@ def signed(metric: str, mean: float, sd: float = math.nan) -> Number:
     return Number(number.mean, number.sd, f"+{number.style}")
 
 
-def by_scope(metric: str, scopes: Sequence[str], noun: str) -> tuple[list[Column], str]:
+def by_scope(metric: str, scopes: Sequence[str], noun: str) -> tuple[list[MetricColumn], str]:
     """A column for each of the first scopes, and a note if some did not fit."""
-    columns = [Column(metric, scope, scope.partition(":")[2]) for scope in scopes[:MOST_COLUMNS]]
-    cut = f"These are {MOST_COLUMNS} of {len(scopes):,} {noun}; results.csv has them all."
-    return columns, cut * (len(scopes) > MOST_COLUMNS)
+    columns = [MetricColumn(metric, scope, scope.partition(":")[2]) for scope in scopes[:MOST_COLUMNS]]
+    if len(scopes) <= MOST_COLUMNS:
+        return columns, ""
+    return columns, f"These are {MOST_COLUMNS} of {len(scopes):,} {noun}; results.csv has them all."

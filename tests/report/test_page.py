@@ -82,7 +82,7 @@ def test_it_opens_with_the_data_the_gap_and_the_verdicts(results, page):
     assert "Synthetic" not in page.text
 
 
-def test_the_comparison_has_the_baseline_and_local_training_both_ways(results, page):
+def test_the_comparison_has_the_baseline_and_local_training_on_all_and_own_rows(results, page):
     assert page.row("comparison", "majority")["Accuracy"] == f"{300 / 550:.3f} ± 0.000"
     for label, scope in {"alone, all rows": "all", "alone, own rows": "client:"}.items():
         expected = printed(values(results, "alone", "accuracy", scope).mean())

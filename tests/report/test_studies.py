@@ -12,7 +12,7 @@ from sklearn.metrics import precision_recall_curve
 
 from fedbench import Results, Study, run
 from fedbench.report.blocks.routing import divergences, pareto
-from fedbench.report.blocks.scores import RECALLS, Scored, precisions, reliability_bins
+from fedbench.report.blocks.scores import RECALLS, ScoredRows, precisions, reliability_bins
 from fedbench.report.context import Report
 from fedbench.report.papers import Paper
 from fedbench.report.write import write_report
@@ -56,7 +56,7 @@ def test_calibration_has_every_table_and_figure_and_no_published_value(calibrati
     assert {"reliability", "threshold_sweep", *(f"paper_figure_{number}" for number in range(3, 9))} <= figures
     assert "attribution" not in {*page.tables, *figures}  # the paper's section has it already
     assert not any({"Source", "Published"} & set(rows[0]) for rows in page.tables.values())
-    assert page.row("sites", "patients")["Status"] == "a synthetic stand-in"
+    assert page.row("sites", "patients")["Status"] == "synthetic data"
     assert page.row("paper_table_1", "IoT", "C5") == {"Domain": "IoT", "Client": "C5", "Events": "500", "Traces": "100"}
 
 
@@ -85,7 +85,7 @@ def test_attribution_and_the_distance_between_models(calibration, read_page):
     ]
 
 
-def test_published_values_and_stand_ins(calibration, tmp_path, read_page, undrawn):
+def test_published_values_and_substituted_data(calibration, tmp_path, read_page, undrawn):
     folder = shutil.copytree(calibration.folder, tmp_path / "copy")
     manifest = json.loads((folder / "study.json").read_text())
     manifest["paper"]["comparable"] = True
@@ -95,7 +95,7 @@ def test_published_values_and_stand_ins(calibration, tmp_path, read_page, undraw
     (folder / "study.json").write_text(json.dumps(manifest))
     write_report(Results(folder))
     page = read_page(folder)
-    assert "C1, C2, C3, C4: real, standing in for edge_iiotset. C5: absent." in page.text
+    assert "C1, C2, C3, C4: real, in place of edge_iiotset. C5: absent." in page.text
     row = page.row("paper_table_4", "IoT", "published")
     assert (row["Share of anomalies"], row["Recall, change"], row["F1, majority"]) == ("0.465", "−0.075", "")
     assert page.row("paper_table_5", "1", "published")["Weight shift"] == "84.3"
@@ -112,7 +112,7 @@ def test_the_papers_file_uses_the_studys_names():
 def test_score_curves_agree_with_scikit_learn():
     rng = np.random.default_rng(0)
     p = rng.random(1000)
-    rows = Scored(rng.random(1000) < p**2, p, (p / (1 - p)).round(1))
+    rows = ScoredRows(rng.random(1000) < p**2, p, (p / (1 - p)).round(1))
     seen, said = calibration_curve(rows.anomalous, p, n_bins=10)
     assert np.array(reliability_bins(rows)) == pytest.approx(np.array([said, seen]))
     precision, recall, _ = precision_recall_curve(rows.anomalous, rows.odds)

@@ -1,6 +1,7 @@
 """The opening of a study of real sites: what each would catch, and the false alarms that it would see."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from fedbench.evaluation.metrics import ratio
 from fedbench.evaluation.thresholds import rows_needed
 from fedbench.report.context import Report, Variant, scope_name
 from fedbench.report.measures import mean_and_sd
-from fedbench.report.outcomes import Outcome, held, site_outcomes, site_variants
+from fedbench.report.outcomes import SiteOutcome, held, site_outcomes, site_variants
 from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, plural
 from fedbench.report.registry import Parts, block
 
@@ -33,22 +34,32 @@ def site_alarms(report: Report, name: str) -> Parts:
     if not rows:
         return
     columns = [column for column in rows[0] if column != A_DAY or any(str(row[A_DAY]) for row in rows)]
-    budgets = sorted({budget for budget in map(_budget, site_variants(report)) if budget is not None})
-    notes = [
-        f"The budget is {' or '.join(map(_percent, budgets))} of normal rows. It sets the "
-        "threshold on validation rows, and is judged here on test rows. Where the interval includes it, "
-        "chance may explain a miss." * bool(budgets),
-        "An attack is caught if it raises any alarm. Brackets are 95% Clopper-Pearson intervals, which take rows as "
-        "independent: attacks and false alarms that come in bursts vary more.",
-        f"Counts, thresholds and the intervals' ends are means over {len(report.seeds)} seeds, which reuse rows and "
-        "so narrow no interval." * (len(report.seeds) > 1),
-        "A day's false alarms assume that the exports hold all of a site's traffic." * (A_DAY in columns),
-    ]
     caption = "Attacks caught and false alarms, on each site's own test rows."
-    yield Table(name, caption, columns, [[row[c] for c in columns] for row in rows], " ".join(filter(None, notes)))
+    note = " ".join(_notes(report, columns))
+    yield Table(name, caption, columns, [[row[c] for c in columns] for row in rows], note)
 
 
-def _row(report: Report, site: str, variant: Variant, outcome: Outcome) -> dict[str, Cell]:
+def _notes(report: Report, columns: list[str]) -> Iterator[str]:
+    budgets = sorted({budget for budget in map(_budget, site_variants(report)) if budget is not None})
+    if budgets:
+        yield (
+            f"The budget is {' or '.join(map(_percent, budgets))} of normal rows. It sets the threshold on validation "
+            "rows, and is judged here on test rows. Where the interval includes it, chance may explain a miss."
+        )
+    yield (
+        "An attack is caught if it raises any alarm. Brackets are 95% Clopper-Pearson intervals, which take rows as "
+        "independent: attacks and false alarms that come in bursts vary more."
+    )
+    if len(report.seeds) > 1:
+        yield (
+            f"Counts, thresholds and the intervals' ends are means over {len(report.seeds)} seeds, which reuse rows "
+            "and so narrow no interval."
+        )
+    if A_DAY in columns:
+        yield "A day's false alarms assume that the exports hold all of a site's traffic."
+
+
+def _row(report: Report, site: str, variant: Variant, outcome: SiteOutcome) -> dict[str, Cell]:
     scope, attacked = f"client:{site}", np.nansum(outcome.attacks) > 0
     found = report.thresholds[report.thresholds["variant"] == variant.name]
     own = found[found["scope"] == scope]
@@ -90,16 +101,22 @@ def short_of_rows(report: Report) -> Parts:
     fewest = (
         found[found["scope"].str.startswith("client:")].groupby(["scope", "budget"])["validation_normal_rows"].min()
     )
-    whose = " at the other sites" * (variants[0].settings["data"]["split"] == "site")
+    whose = " at the other sites" if variants[0].settings["data"]["split"] == "site" else ""
     items = [
-        f"{scope_name(scope)} has {plural(rows, 'normal validation row')}{whose}, and a budget of {_percent(budget)} "
-        + (f"needs {needed:,.0f}." if math.isfinite(needed) else "cannot be assured by any number.")
+        f"{scope_name(scope)} has {plural(rows, 'normal validation row')}{whose}, and {_needs(budget)}."
         for (scope, budget), rows in fewest.items()
-        if rows < (needed := rows_needed(budget))
+        if rows < rows_needed(budget)
     ]
     if items:
         lead = "Too few normal rows to set the budget, so expect more false alarms than it allows:"
         yield Bullets(lead, items, warning=True)
+
+
+def _needs(budget: float) -> str:
+    needed = rows_needed(budget)
+    if math.isfinite(needed):
+        return f"a budget of {_percent(budget)} needs {needed:,.0f}"
+    return f"a budget of {_percent(budget)} cannot be assured by any number"
 
 
 @block

@@ -17,7 +17,7 @@ from fedbench.report.notes import spread_note
 from fedbench.report.papers import theirs
 from fedbench.report.parts import Cell, Chart, Number, count, shorten
 from fedbench.report.registry import Parts, block
-from fedbench.report.tabulation import Row, tabulate
+from fedbench.report.tabulation import TableRow, tabulate
 from fedbench.results.stored import read_shared_predictor
 
 MOST_FEATURES, LONGEST_FEATURE = 12, 44
@@ -44,16 +44,18 @@ def _shifts(report: Report, kind: str) -> pd.DataFrame | None:
 def _without_copies(table: pd.DataFrame) -> pd.DataFrame:
     """A one-event trace's mean, median, minimum and maximum are one number. The mean stands for them."""
     means_first = table.sort_index(key=lambda names: ~names.str.endswith("__mean"), kind="stable")
-    alike = means_first[["first", "second"]].assign(column=means_first.index.str.rpartition("__").get_level_values(0))
-    return means_first[~alike.duplicated() | (alike["column"] == "")]
+    sizes = means_first[["first", "second"]].assign(column=means_first.index.str.rpartition("__").get_level_values(0))
+    return means_first[~sizes.duplicated() | (sizes["column"] == "")]
 
 
 def _subject(report: Report) -> tuple[str, str, str]:
     """The two variants, and words for the rows that were explained."""
     settings = report.manifest["attribution"]
-    where = f" of {scope_name(settings['scope'])}" * (settings["scope"] != "all")
     first, second = settings["variants"]
-    return first, second, f"anomalous test rows{where}"
+    rows = "anomalous test rows"
+    if settings["scope"] != "all":
+        rows += f" of {scope_name(settings['scope'])}"
+    return first, second, rows
 
 
 @block
@@ -68,14 +70,14 @@ def attribution(report: Report, name: str, published: int | None = None, title: 
     for feature in dict.fromkeys([*features, *listed]):
         old, new = (theirs(paper, variant, f"feature:{feature}", "rank") for variant in (first, second))
         ours = _measured(table.loc[feature]) if feature in table.index else []
-        rows.append(Row(feature, ours, [*_ranks(old, new), Number(NAN), Number(NAN), ""]))
+        rows.append(TableRow(feature, ours, [*_ranks(old, new), Number(NAN), Number(NAN), ""]))
     headings = [f"Rank, {first}", f"Rank, {second}", "Ranks gained", f"Size, {first}", f"Size, {second}", "Column"]
     notes = [
         "Size is the mean absolute SHAP value, averaged over seeds. These are each model's largest features; equal "
         "statistics of one column share a rank, and appear once.",
-        "An absent column does not exist for these rows, so its size comes from the value that fills it."
-        * bool(table["absent"].any()),
     ]
+    if table["absent"].any():
+        notes.append("An absent column does not exist for these rows, so its size comes from the value that fills it.")
     caption = f"{title} The features that weigh most on the {subject}.".strip()
     yield from tabulate(report, name, caption, headings, rows, notes, labels=["Feature"])
 
@@ -134,7 +136,7 @@ def model_distance(
     if gaps:
         sizes = np.array([(np.linalg.norm(gap[:-1]), abs(gap[-1])) for gap in gaps])
         paper = report.published(published)
-        row = Row(
+        row = TableRow(
             " and ".join(variants),
             [Number(*mean_and_sd(size), ",.2f") for size in sizes.T],
             [

@@ -45,9 +45,10 @@ def by_attack(report: Report, name: str) -> Parts:
     notes = [
         "An attack counts as found when it raises an alarm, and a normal row when it raises none.",
         "Counts are of one seed's test rows: recall on a handful says little.",
-        f"No test rows: {untested}." * bool(untested),
-        cut,
     ]
+    if untested:
+        notes.append(f"No test rows: {untested}.")
+    notes.append(cut)
     if columns:
         yield from table(
             report, name, "Recall of each class of the input.", columns, note=" ".join(filter(None, notes))

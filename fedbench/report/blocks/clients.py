@@ -80,20 +80,20 @@ def class_mix(report: Report, name: str) -> Parts:
     variants = [v for v in report.select(roles=["federated", "alone"]) if v.settings["data"]["train_on"] == "all"]
     if not variants:
         return
-    alike = [v for v in variants if v.classes == variants[0].classes]  # one legend serves all panels
-    partitions = {describe(variant.settings["partition"]): variant for variant in alike}
-    classes = report.commonest(alike[0], len(CLASS_COLOURS))
-    key = [
-        *zip(map(label, classes), CLASS_COLOURS, strict=False),
-        *[OTHERS] * (len(classes) < len(alike[0].classes)),
-    ]
+    comparable = [v for v in variants if v.classes == variants[0].classes]  # one legend serves all panels
+    partitions = {describe(variant.settings["partition"]): variant for variant in comparable}
+    classes = report.commonest(comparable[0], len(CLASS_COLOURS))
+    key = list(zip(map(label, classes), CLASS_COLOURS, strict=False))
+    if len(classes) < len(comparable[0].classes):
+        key.append(OTHERS)
+    clients = _names(report, comparable)
     columns = min(len(partitions), 3)
     figure, axes = panels(
         len(partitions),
         columns,
         1.3,
         top=0.35,
-        bottom=0.45 + 0.7 * room(_names(report, alike)) * _slanted(_names(report, alike)),
+        bottom=0.45 + 0.7 * room(clients) if _slanted(clients) else 0.45,
         right=0.05,
         legend=room([name for name, _ in key]) + 0.5,
     )
@@ -108,7 +108,9 @@ def class_mix(report: Report, name: str) -> Parts:
     patches = [Patch(color=colour) for _, colour in key]
     legend(figure, patches, [name for name, _ in key], loc="upper right", handlelength=1)
     caption = f"Each partition's class mix, counted on the test rows of seed {', '.join(map(str, sorted(seeds)))}."
-    yield Chart(name, caption + f" A panel shows at most the {MOST_BARS} largest clients." * cut, figure)
+    if cut:
+        caption += f" A panel shows at most the {MOST_BARS} largest clients."
+    yield Chart(name, caption, figure)
 
 
 def class_counts(report: Report, variant: Variant, classes: Sequence[str]) -> pd.DataFrame:

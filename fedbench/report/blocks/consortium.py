@@ -12,7 +12,7 @@ from fedbench.report.drawing import MARKERS, label, legend, panels, room
 from fedbench.report.looks import styles
 from fedbench.report.measures import heading, mean_and_sd
 from fedbench.report.notes import spread_note
-from fedbench.report.outcomes import Outcome, site_outcomes, site_variants
+from fedbench.report.outcomes import SiteOutcome, site_outcomes, site_variants
 from fedbench.report.parts import Cell, Chart, Number, Table, count
 from fedbench.report.registry import Parts, block
 from fedbench.report.tabulation import LONGEST_OPEN_TABLE
@@ -41,7 +41,7 @@ def site_gains(report: Report, name: str) -> Parts:
         )
 
 
-def _gains(ours: Outcome, alone: Outcome) -> list[Cell]:
+def _gains(ours: SiteOutcome, alone: SiteOutcome) -> list[Cell]:
     def change(values: Floats, style: str) -> Number:
         return Number(*mean_and_sd(values), style)
 
@@ -87,9 +87,12 @@ def site_rates(report: Report, name: str) -> Parts:
         false.xaxis.set_major_formatter("{x:g}")
     caught.set_yticks(range(len(sites)), list(map(label, sites)))
     legend(false, marks, [*map(label, names), "budget"][: len(marks)], loc="center left", bbox_to_anchor=(1.02, 0.5))
-    cut = f" These are the first {MOST_SITES} of {len(outcomes):,} sites." * (len(outcomes) > MOST_SITES)
-    scale = " False alarms above 1% are on a log scale." * (false.get_xscale() == "symlog")
-    yield Chart(name, f"Each site's attacks caught and false alarms, with 95% binomial intervals.{scale}{cut}", figure)
+    caption = "Each site's attacks caught and false alarms, with 95% binomial intervals."
+    if false.get_xscale() == "symlog":
+        caption += " False alarms above 1% are on a log scale."
+    if len(outcomes) > MOST_SITES:
+        caption += f" These are the first {MOST_SITES} of {len(outcomes):,} sites."
+    yield Chart(name, caption, figure)
 
 
 def _dots(axes: Axes, shares: list[Number], places: Floats, colour: str, marker: str) -> Artist:

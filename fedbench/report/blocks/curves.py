@@ -80,7 +80,7 @@ def curves(
         drawn = [variant.name for variant in group]
         lines = [_curve(panel, report.history(variant, metric), looks[variant]) for variant in drawn]
         lines += [_level(panel, report, level, metric, looks[level]) for level in levels]
-        panel.set(xlabel="Round", ylabel=heading(metric) + " on test rows" * (metric != "loss"))
+        panel.set(xlabel="Round", ylabel=heading(metric) if metric == "loss" else f"{heading(metric)} on test rows")
         if metric == "loss":
             panel.set_yscale("log")
             panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
@@ -98,12 +98,15 @@ def curves(
             names = [*map(label, drawn), *(f"{label(level)}, final" for level in levels)]
             legend(panel, lines, names, loc="center left", bbox_to_anchor=(1.02, 0.5), handlelength=2.6)
     what = " and ".join([heading(metrics[0]), *(heading(metric).lower() for metric in metrics[1:])])
-    before = (
-        " Rounds show a model before any calibration or threshold, so variants that differ only in those share a line."
-    )
     caption = f"{title} {what} by round. {band_note(len(report.seeds))}".strip()
-    caption += f" These are each partition's {MOST_LINES} best by macro-F1; rounds.csv has them all." * crowded
-    yield Chart(name, caption + before * any(variant.decides for variant in report.select(variants)), figure)
+    if crowded:
+        caption += f" These are each partition's {MOST_LINES} best by macro-F1; rounds.csv has them all."
+    if any(variant.decides for variant in report.select(variants)):
+        caption += (
+            " Rounds show a model before any calibration or threshold, so variants that differ only in those share "
+            "a line."
+        )
+    yield Chart(name, caption, figure)
 
 
 def _leading(report: Report, variants: Sequence[Variant]) -> list[Variant]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fedbench.report.context import Report, Variant, describe
-from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, count
+from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, count, numbered
 from fedbench.report.registry import Parts, block
 
 LONGEST_OPEN_TABLE = 20
@@ -11,17 +11,17 @@ LONGEST_OPEN_TABLE = 20
 
 @block
 def preparation(report: Report) -> Parts:
-    """Once for each way in which the variants prepared the data."""
-    alike: dict[str, list[Variant]] = {}
+    """Once for each distinct preparation of the data."""
+    by_card: dict[str, list[Variant]] = {}
     for variant in report.variants.values():
-        alike.setdefault(repr(variant.card), []).append(variant)
-    for k, variants in enumerate(alike.values(), start=1):
-        if len(alike) > 1:
+        by_card.setdefault(repr(variant.card), []).append(variant)
+    for k, variants in enumerate(by_card.values(), start=1):
+        if len(by_card) > 1:
             yield Paragraph(f"The data of {', '.join(variant.name for variant in variants)}:")
-        yield from _card(variants[0].card, f"_{k}" * (k > 1))
+        yield from _card(variants[0].card, k)
 
 
-def _card(card: dict[str, Any], suffix: str) -> Parts:
+def _card(card: dict[str, Any], k: int) -> Parts:
     if card["notes"]:
         yield Bullets("Notes from reading and preparing the data:", card["notes"])
     before, after = card["classes_before"], card["classes_after"]
@@ -30,11 +30,11 @@ def _card(card: dict[str, Any], suffix: str) -> Parts:
     counts.append(("All classes", sum(before.values()), total))
     lines: list[list[Cell]] = [[name, count(old), count(new), Number(new / total)] for name, old, new in counts]
     columns = ["Class", "Rows before", "Rows after", "Share after"]
-    yield Table(f"classes{suffix}", "Rows of each class, before and after preparation.", columns, lines)
+    yield Table(numbered("classes", k), "Rows of each class, before and after preparation.", columns, lines)
     if card["dropped"]:
         reasons = list(card["dropped"].items())
         yield Table(
-            f"dropped{suffix}",
+            numbered("dropped", k),
             "Columns that preparation dropped.",
             ["Column", "Reason"],
             reasons,
@@ -77,14 +77,15 @@ def clock(report: Report) -> Parts:
     for variant in report.select(roles=["federated"]):
         users.setdefault(_assumption(**variant.settings["clock"]), []).append(variant.name)
     for assumption, names in users.items():
-        whose = f" in {', '.join(names)}" * (len(users) > 1)
+        whose = f" in {', '.join(names)}" if len(users) > 1 else ""
         yield Paragraph(f"The virtual clock is our assumption, not a measurement{whose}: {assumption}")
 
 
 def _assumption(median: float, sigma: float, mbit_per_second: float, by_rows: bool) -> str:
+    scaled = ", scaled by the rows of its client" if by_rows else ""
     return (
         f"each local training takes a log-normal time (median {median:g} s, σ = {sigma:g})"
-        f"{', scaled by the rows of its client' * by_rows}, and transfers run at {mbit_per_second:g} Mbit/s. "
+        f"{scaled}, and transfers run at {mbit_per_second:g} Mbit/s. "
         "A synchronous round waits for its slowest client. In asynchronous training, as many arrivals as "
         "there are clients count as one round."
     )

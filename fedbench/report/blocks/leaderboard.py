@@ -13,7 +13,8 @@ from fedbench.report.drawing import MARKERS, VARIANT_COLOURS, label, legend, pan
 from fedbench.report.intervals import over_seeds
 from fedbench.report.looks import styles
 from fedbench.report.measures import heading
-from fedbench.report.parts import Cell, Chart, Number, Table, count, plural, shorten
+from fedbench.report.notes import seed_count
+from fedbench.report.parts import Cell, Chart, Number, Table, count, shorten
 from fedbench.report.registry import Parts, block
 
 FEWEST_METHODS = 6  # federated, on each of at least two partitions
@@ -38,10 +39,8 @@ def _partition(variant: Variant) -> str:
 def leaderboard(report: Report, name: str) -> Parts:
     columns = ["Rank", "Variant", "Macro-F1", "False-alarm rate", "ECE", "Worst class", "Its F1"]
     for k, (partition, variants) in enumerate(boards(report).items(), start=1):
-        fewer = ", ".join(f"{v.name} has {len(v.seeds)}" for v in variants if v.seeds != report.seeds)
         spread = (
-            f"Means over {plural(len(report.seeds), 'seed')}{f' ({fewer})' * bool(fewer)}, with 95% t-intervals "
-            "cut at 0 and 1. "
+            f"Means over {seed_count(report, variants)}, with 95% t-intervals cut at 0 and 1. "
             "Where intervals overlap, other seeds may give another order."
         )
         notes = [
@@ -67,7 +66,7 @@ def _row(report: Report, variant: Variant) -> list[Cell]:
     # A class without test rows has no F1.
     worst = min(variant.classes, key=lambda name: np.nan_to_num(mean("f1", f"class:{name}").mean, nan=2))
     return [
-        variant.name + " (central)" * (variant.role == "pooled"),
+        f"{variant.name} (central)" if variant.role == "pooled" else variant.name,
         over_seeds(report.values(variant.name, "macro_f1"), least=0, most=1),
         mean("false_alarm_rate"),
         mean("ece"),

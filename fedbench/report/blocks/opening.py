@@ -2,7 +2,7 @@
 
 import math
 
-from fedbench.report.context import Report, Variant
+from fedbench.report.context import Report, Variant, marked
 from fedbench.report.measures import heading, mean_and_sd
 from fedbench.report.notes import departure_note, spread_note
 from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, count, plain, plural
@@ -53,7 +53,7 @@ def _data_sentence(variant: Variant) -> str:
             f"sites below. A trace is anomalous if any of its events is. Hash: {card['digest']}."
         )
     return (
-        f"Data: {'synthetic ' * card['synthetic']}{card['name']}, {sum(card['classes_after'].values()):,} "
+        f"Data: {marked(card, card['name'])}, {sum(card['classes_after'].values()):,} "
         f"rows of {card['rows_read']:,} read, {len(variant.classes)} classes from the column "
         f"'{card['label']}', under the {variant.settings['data']['protocol']} protocol. "
         f"Hash: {card['digest']}."
@@ -150,7 +150,8 @@ def failures(report: Report) -> Parts:
     seeds: dict[tuple[str, str], list[str]] = {}
     for failure in report.results.failures:
         reason = plain(failure["reason"])
-        reason = reason[:LONGEST_REASON] + "…" * (len(reason) > LONGEST_REASON)
+        if len(reason) > LONGEST_REASON:
+            reason = reason[:LONGEST_REASON] + "…"
         seeds.setdefault((failure["variant"], reason), []).append(str(failure["seed"]))
     if seeds:
         rows = [[variant, ", ".join(failed), reason] for (variant, reason), failed in seeds.items()]

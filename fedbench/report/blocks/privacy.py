@@ -12,7 +12,7 @@ from fedbench.report.drawing import label, legend, panels
 from fedbench.report.looks import styles
 from fedbench.report.measures import heading, mean_and_sd
 from fedbench.report.notes import spread_note
-from fedbench.report.parts import Cell, Chart, Number, Table
+from fedbench.report.parts import Cell, Chart, Number, Table, numbered
 from fedbench.report.registry import Parts, block
 
 QUALITY, LEAKAGE = ("accuracy", "macro_f1"), ("membership_auc", "membership_tpr")
@@ -29,10 +29,10 @@ def _has(variant: Variant, *keys: str) -> bool:
 
 def families(report: Report) -> list[list[Variant]]:
     """Variants that differ only in their privacy, where one of them has some."""
-    alike: dict[str, list[Variant]] = {}
+    by_settings: dict[str, list[Variant]] = {}
     for variant in report.select(roles=TRAINED):
-        alike.setdefault(variant.apart_from("privacy"), []).append(variant)
-    return [family for family in alike.values() if any(_has(variant, "epsilon", "clip") for variant in family)]
+        by_settings.setdefault(variant.apart_from("privacy"), []).append(variant)
+    return [family for family in by_settings.values() if any(_has(variant, "epsilon", "clip") for variant in family)]
 
 
 @block
@@ -48,14 +48,18 @@ def privacy_costs(report: Report, name: str) -> Parts:
     deltas = " or ".join(dict.fromkeys(f"{_setting(v, 'delta'):g}" for v in variants if _has(v, "epsilon")))
     columns = ["Variant", "ε asked", "ε spent", "Noise multiplier", "Accuracy", "Macro-F1"]
     columns += ["Accuracy lost (points)", "Macro-F1 lost (points)", *(heading(metric) for metric in LEAKAGE)]
-    notes = [
-        f"ε is for one training row at δ = {deltas}, and the most that any client spent in any seed. The noise "
-        "multiplier's range is over clients and seeds." * bool(deltas),
+    notes = []
+    if deltas:
+        notes.append(
+            f"ε is for one training row at δ = {deltas}, and the most that any client spent in any seed. The noise "
+            "multiplier's range is over clients and seeds."
+        )
+    notes += [
         "Points are lost against the same settings with neither clipping nor noise, seed by seed, if those were run.",
         "Guessing gives a membership AUC of 0.5 and finds 0.01 of members.",
         spread_note(report, variants),
     ]
-    yield Table(name, "What privacy costs, and what it buys.", columns, rows, " ".join(filter(None, notes)))
+    yield Table(name, "What privacy costs, and what it buys.", columns, rows, " ".join(notes))
 
 
 def _row(report: Report, variant: Variant, neither: Variant | None) -> list[Cell]:
@@ -94,9 +98,10 @@ def by_epsilon(report: Report, name: str) -> Parts:
             figure, axes = panels(2, 2, 2.3, top=0.35)
             keys = [_draw(panel, report, family, metric) for panel, metric in zip(axes, metrics, strict=True)]
             legend(figure, list(keys[0].values()), list(keys[0]), loc="upper center", ncols=4)
-            which = f" Variants: {', '.join(variant.name for variant in family)}." * (len(noisy) > 1)
-            caption = f"{what.capitalize()} against ε. A smaller ε is more private. {bars}{which}"
-            yield Chart(f"{name}_{what}" + f"_{k}" * (k > 1), caption, figure)
+            caption = f"{what.capitalize()} against ε. A smaller ε is more private. {bars}"
+            if len(noisy) > 1:
+                caption += f" Variants: {', '.join(variant.name for variant in family)}."
+            yield Chart(numbered(f"{name}_{what}", k), caption, figure)
 
 
 def _draw(axes: Axes, report: Report, family: Sequence[Variant], metric: str) -> dict[str, Artist]:

@@ -12,7 +12,7 @@ from fedbench.report.notes import spread_note
 from fedbench.report.papers import theirs
 from fedbench.report.parts import Chart
 from fedbench.report.registry import Parts, block
-from fedbench.report.tabulation import Row, tabulate
+from fedbench.report.tabulation import TableRow, tabulate
 
 
 def _recorded(report: Report, variant: str, metrics: Sequence[str]) -> list[tuple[str, str]]:
@@ -31,7 +31,7 @@ def round_table(
     rounds = histories[0].index
     values = [history.reindex(rounds).to_numpy() for history in histories]
     rows = [
-        Row(
+        TableRow(
             str(round),
             [in_unit(metric, *mean_and_sd(seeds[k])) for (metric, _), seeds in zip(columns, values, strict=True)],
             [in_unit(metric, theirs(paper, variant, scope, f"{metric}@{round}")) for metric, scope in columns],
@@ -39,9 +39,12 @@ def round_table(
         for k, round in enumerate(rounds)
     ]
     rows += [
-        Row(v.name, [report.number(v.name, *column) for column in columns]) for v in report.select(roles=["trivial"])
+        TableRow(v.name, [report.number(v.name, *column) for column in columns])
+        for v in report.select(roles=["trivial"])
     ]
-    headings = [heading(metric) + f", {scope_name(scope)}" * (scope != "all") for metric, scope in columns]
+    headings = [
+        heading(metric) if scope == "all" else f"{heading(metric)}, {scope_name(scope)}" for metric, scope in columns
+    ]
     notes = [spread_note(report, report.select([variant]))]
     yield from tabulate(report, name, caption, headings, rows, notes, folded=True, labels=["Round"])
 
@@ -68,7 +71,9 @@ def round_seeds(
         if paper:
             stated = [theirs(paper, variant, scope, f"{metric}@{round}") for round in history.index]
             key["published"] = panel.plot(history.index, stated, "x", color="black", ms=3, mew=0.7)[0]
-        panel.set(xlabel="Round", ylabel=heading(metric), title=label(scope_name(scope)) * (metric != "weight_shift"))
+        panel.set(
+            xlabel="Round", ylabel=heading(metric), title="" if metric == "weight_shift" else label(scope_name(scope))
+        )
         panel.set_ylim(-0.03, None if metric == "weight_shift" else 1.05)
         panel.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
         panel.locator_params(axis="y", nbins=3)

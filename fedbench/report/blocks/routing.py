@@ -15,7 +15,7 @@ from fedbench.report.context import Report, Variant
 from fedbench.report.drawing import label, legend, panels, room
 from fedbench.report.looks import styles
 from fedbench.report.measures import heading
-from fedbench.report.parts import Cell, Chart, Number, Paragraph, Table, count
+from fedbench.report.parts import Cell, Chart, Number, Paragraph, Table, count, numbered
 from fedbench.report.registry import Parts, block
 from fedbench.results.stored import has_run_table, read_run_table
 
@@ -50,8 +50,8 @@ def delays(report: Report, name: str) -> Parts:
                 warning=True,
             )
         rows: list[list[Cell]] = [[str(b), *(Number(d, style="g") for d in row)] for b, row in matrix.iterrows()]
-        caption = "Delays in milliseconds" + f", as in {variant.name}" * (len(distinct) > 1) + "."
-        yield Table(name + f"_{k}" * (k > 1), caption, ["Broker", *matrix.columns], rows, folded=True)
+        caption = f"Delays in milliseconds, as in {variant.name}." if len(distinct) > 1 else "Delays in milliseconds."
+        yield Table(numbered(name, k), caption, ["Broker", *matrix.columns], rows, folded=True)
 
 
 def divergences(report: Report, variant: Variant) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -14,7 +14,7 @@ from fedbench.report.notes import LATE_NOTE, spread_note
 from fedbench.report.papers import theirs
 from fedbench.report.parts import Cell, Chart, Number, Table
 from fedbench.report.registry import Parts, block
-from fedbench.report.tabulation import LONGEST_OPEN_TABLE, Row, signed, tabulate
+from fedbench.report.tabulation import LONGEST_OPEN_TABLE, TableRow, signed, tabulate
 
 OF_THE_DATA = ("rows", "anomaly_share")  # a paper gives these once, for no variant
 
@@ -39,7 +39,7 @@ def scope_table(
     cells = [(variant.name, scope) for scope in found for variant in chosen]
     shown = [metric for metric in columns if any(str(report.number(v, metric, scope)) for v, scope in cells)]
     rows = [
-        Row(
+        TableRow(
             variant,
             [report.number(variant, metric, scope) for metric in shown],
             [in_unit(metric, theirs(paper, variant, scope, metric)) for metric in shown],
@@ -47,7 +47,10 @@ def scope_table(
         )
         for variant, scope in cells
     ]
-    notes = [note, LATE_NOTE * any("_late_" in metric for metric in shown), spread_note(report, chosen)]
+    notes = [note]
+    if any("_late_" in metric for metric in shown):
+        notes.append(LATE_NOTE)
+    notes.append(spread_note(report, chosen))
     headings = [heading(metric) for metric in shown]
     yield from tabulate(report, name, caption, headings, rows, notes, labels=["Scope", "Variant"])
 
@@ -68,21 +71,22 @@ def pair_table(
         return
     (first, second), paper = variants, report.published(published)
     trivial = [variant.name for variant in report.select(roles=["trivial"])]
+    baselines = {metric: trivial if metric == "f1" else [] for metric in metrics}
     rows, headings = [], [heading(metric) for metric in OF_THE_DATA]
     for metric in metrics:
-        headings += [f"{heading(metric)}, {v}" for v in (first, second, "change", *trivial * (metric == "f1"))]
+        headings += [f"{heading(metric)}, {v}" for v in (first, second, "change", *baselines[metric])]
     # A client that is absent here keeps its published row.
     for scope in dict.fromkeys([*report.scopes(second, scopes), *(scope for _, scope, _ in paper)]):
         ours = [report.number(second, metric, scope) for metric in OF_THE_DATA]
         stated = [in_unit(metric, theirs(paper, "", scope, metric)) for metric in OF_THE_DATA]
         for metric in metrics:
-            baseline = [report.number(variant, metric, scope) for variant in trivial * (metric == "f1")]
+            baseline = [report.number(variant, metric, scope) for variant in baselines[metric]]
             old, new = (theirs(paper, variant, scope, metric) for variant in variants)
             ours += [*(report.number(v, metric, scope) for v in variants), _change(report, variants, metric, scope)]
             ours += baseline
             stated += [in_unit(metric, old), in_unit(metric, new), signed(metric, new - old)]
             stated += [Number(NAN)] * len(baseline)
-        rows.append(Row(scope_name(scope), ours, stated))
+        rows.append(TableRow(scope_name(scope), ours, stated))
     notes = [f"A change is {second} minus {first}, seed by seed.", note, spread_note(report, chosen)]
     yield from tabulate(report, name, caption, headings, rows, notes, labels=["Scope"])
 

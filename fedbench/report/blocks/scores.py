@@ -22,7 +22,7 @@ BINS, FEWEST_IN_BIN = 10, 20  # of a reliability diagram
 RECALLS, THRESHOLDS = np.linspace(0.005, 1, 200), np.linspace(0.01, 0.99, 99)
 
 
-class Scored(NamedTuple):
+class ScoredRows(NamedTuple):
     """Some test rows of one run."""
 
     anomalous: Array
@@ -30,28 +30,31 @@ class Scored(NamedTuple):
     odds: Floats  # which tell apart rows whose probability has rounded to 1
 
 
-def read_scores(report: Report, variant: Variant) -> dict[str, list[Scored]]:
+def read_scores(report: Report, variant: Variant) -> dict[str, list[ScoredRows]]:
     """For all rows and each domain, each seed's scores."""
-    found: dict[str, list[Scored]] = {}
+    found: dict[str, list[ScoredRows]] = {}
     domains = report.scopes(variant.name, ["domain:"])
     columns = [f"p_{name}" for name in variant.classes]
+    wanted = ["label", *columns]
+    if domains:
+        wanted.append("domain")
     for seed in variant.seeds:
-        rows = report.predictions(variant.name, seed, ["label", *columns, *["domain"] * bool(domains)])
+        rows = report.predictions(variant.name, seed, wanted)
         anomalous, (rest, p) = (rows["label"] == variant.classes[1]).to_numpy(), rows[columns].to_numpy().T
         with np.errstate(divide="ignore", over="ignore"):
             odds = p / rest
         for scope in ["all", *domains]:
             own = slice(None) if scope == "all" else (rows["domain"] == scope_name(scope)).to_numpy()
-            found.setdefault(scope, []).append(Scored(anomalous[own], p[own], odds[own]))
+            found.setdefault(scope, []).append(ScoredRows(anomalous[own], p[own], odds[own]))
     return found
 
 
-def _binary(report: Report, names: Sequence[str]) -> dict[str, dict[str, list[Scored]]]:
+def _binary(report: Report, names: Sequence[str]) -> dict[str, dict[str, list[ScoredRows]]]:
     return {v.name: read_scores(report, v) for v in report.select(names) if len(v.classes) == 2}
 
 
-def _pooled(seeds: Sequence[Scored]) -> Scored:
-    return Scored(*map(np.concatenate, zip(*seeds, strict=True)))
+def _pooled(seeds: Sequence[ScoredRows]) -> ScoredRows:
+    return ScoredRows(*map(np.concatenate, zip(*seeds, strict=True)))
 
 
 def _key(report: Report, figure: Figure, names: Sequence[str]) -> None:
@@ -70,7 +73,7 @@ def _at_least(scores: Floats, cuts: Floats) -> Array:
     return len(scores) - np.sort(scores).searchsorted(cuts)
 
 
-def precisions(rows: Scored) -> Floats:
+def precisions(rows: ScoredRows) -> Floats:
     """At the highest threshold that reaches each of `RECALLS`."""
     positives = np.sort(rows.odds[rows.anomalous])[::-1]
     cuts = positives[np.ceil(RECALLS * len(positives)).astype(int) - 1]
@@ -118,7 +121,7 @@ def score_histograms(report: Report, name: str, variants: Sequence[str], title: 
     yield Chart(name, f"{title} {what}".strip(), figure)
 
 
-def reliability_bins(rows: Scored) -> tuple[Floats, Floats]:
+def reliability_bins(rows: ScoredRows) -> tuple[Floats, Floats]:
     """The mean probability and the share of anomalies, in each bin that has enough rows."""
     bins = np.minimum((rows.p * BINS).astype(int), BINS - 1)
     sizes = np.bincount(bins, minlength=BINS)
@@ -153,7 +156,7 @@ def _alarms(scores: Floats) -> Floats:
     return _at_least(scores, THRESHOLDS) / len(scores)
 
 
-SWEPT: dict[str, Callable[[Scored], Floats]] = {
+SWEPT: dict[str, Callable[[ScoredRows], Floats]] = {
     "Recall": lambda rows: rows.p[rows.anomalous],
     "False-alarm rate": lambda rows: rows.p[~rows.anomalous],
 }

@@ -36,7 +36,7 @@ def trials(report: Report, name: str) -> Parts:
     rows: list[list[Cell]] = [
         [
             count(row["trial"]),
-            row["state"] + ", chosen" * row["chosen"],
+            f"{row['state']}, chosen" if row["chosen"] else row["state"],
             Number(row["value"], style=".4f"),
             count(row["rounds"]),
             *(_short(row[key]) for key in tuning["space"]),
@@ -47,7 +47,8 @@ def trials(report: Report, name: str) -> Parts:
     numbered = table["state"][table["trial"].notna()]
     tally = ", ".join(f"{number} {state}" for state, number in numbered.value_counts().items())
     columns = ["Trial", "State", _score(report), "Rounds", *tuning["space"], "Reason"]
-    caption = f"The search's {plural(len(numbered), 'trial')}{f' ({tally})' * bool(tally)}."
+    caption = f"The search's {plural(len(numbered), 'trial')}"
+    caption += f" ({tally})." if tally else "."
     yield Table(name, caption, columns, rows, f"A baseline ran outside the sampler. {NOTE}", folded=True)
 
 
@@ -89,7 +90,7 @@ def search_scores(report: Report, name: str) -> Parts:
         panel.tick_params(axis="x", labelsize=7)
         panel.set_xlabel("Proximal μ" if searched == MU else label(searched))
     legend(axes[:2][-1], list(key.values()), list(key), loc="center left", bbox_to_anchor=(1.02, 0.5))
-    others = " The other keys vary too from trial to trial." * (len(space) > 1)
+    others = " The other keys vary too from trial to trial." if len(space) > 1 else ""
     yield Chart(name, f"The score against each searched key.{others} {NOTE}", figure)
 
 
@@ -122,9 +123,9 @@ def _draw(axes: Axes, report: Report, table: pd.DataFrame, places: pd.Series) ->
     if len(rows := numbered[numbered["chosen"]]):
         key["chosen"] = axes.plot(rows["place"], rows["value"], "o", ms=9, mfc="none", mec=GREEN, mew=1.3)[0]
     for k, row in enumerate(table[table["state"] == "baseline"].to_dict("records")):
-        words = ("baseline, μ = 0" if float(row.get(MU) or "nan") == 0 else "baseline, untuned") + " (chosen)" * row[
-            "chosen"
-        ]
+        words = "baseline, μ = 0" if float(row.get(MU) or "nan") == 0 else "baseline, untuned"
+        if row["chosen"]:
+            words += " (chosen)"
         key[words] = axes.axhline(row["value"], color="black", linestyle=DASHES[1 + k], linewidth=0.9)
     axes.set_ylabel(_score(report))
     axes.margins(y=0.08)

@@ -12,22 +12,22 @@ from fedbench.report.looks import domain_colours
 from fedbench.report.papers import theirs
 from fedbench.report.parts import Cell, Chart, Paragraph, Table, count
 from fedbench.report.registry import Parts, block
-from fedbench.report.tabulation import Row, tabulate
+from fedbench.report.tabulation import TableRow, tabulate
 from fedbench.results.stored import read_run_table
 
-Site = dict[str, Any]
+StoredSite = dict[str, Any]
 
 
-def _status(report: Report, site: Site) -> str:
+def _status(report: Report, site: StoredSite) -> str:
     wanted = report.paper.sources.get(site["name"]) if report.paper else None
     if site["status"] == "real" and wanted not in (None, site["layout"]):
-        return f"real, standing in for {wanted}"
-    return "a synthetic stand-in" if site["status"] == "synthetic" else str(site["status"])
+        return f"real, in place of {wanted}"
+    return "synthetic data" if site["status"] == "synthetic" else str(site["status"])
 
 
 @block
 def sites(report: Report, name: str) -> Parts:
-    found: list[Site] = []
+    found: list[StoredSite] = []
     for variant in report.variants.values():
         found += [site for site in variant.card["sites"] if site not in found]
     if not found:
@@ -71,7 +71,7 @@ def volumes(report: Report) -> pd.DataFrame:
 def client_volumes(report: Report, name: str, caption: str, published: int | None = None) -> Parts:
     paper = report.published(published)
     rows = [
-        Row(
+        TableRow(
             str(client),
             [count(held["events"]), count(held["traces"])] if held["traces"] > 0 else ["absent", count(NAN)],
             [count(theirs(paper, "", f"client:{client}", metric)) for metric in ("events", "traces")],

@@ -7,7 +7,7 @@ from fedbench.report.context import Report
 from fedbench.report.measures import in_unit, mean_and_sd
 from fedbench.report.notes import spread_note
 from fedbench.report.registry import Parts, block
-from fedbench.report.tabulation import Row, signed, table, tabulate
+from fedbench.report.tabulation import TableRow, signed, table, tabulate
 
 block(table)  # defined outside this package, since other blocks build on it
 
@@ -37,6 +37,6 @@ def grid(
         ]
         pairs = [paper.get((variant, "all", metric), (NAN, NAN)) for variant in names]
         theirs = [*(in_unit(metric, *pair) for pair in pairs), signed(metric, pairs[-1][0] - pairs[0][0])]
-        lines.append(Row(label, ours, theirs))
+        lines.append(TableRow(label, ours, theirs))
     variants = report.select(list(dict.fromkeys(variant for names in shown.values() for variant in names)))
     yield from tabulate(report, name, caption, [*columns, change], lines, [spread_note(report, variants)], False)
