@@ -7,10 +7,11 @@ from typing import Any, Self
 
 from ruamel.yaml import YAML
 
-from fedbench.report.measures import Key
+from fedbench.evaluation.metrics import NAN
+from fedbench.report.measures import ValueKey
 
-Layout = list[dict[str, Any]]  # each entry has a block's `kind` and its keys
-Published = dict[Key, tuple[float, float]]  # the mean and the standard deviation
+BlockList = list[dict[str, Any]]  # each entry has a block's `kind` and its keys
+Published = dict[ValueKey, tuple[float, float]]  # the mean and the standard deviation
 
 
 def _read(name: str) -> str:
@@ -21,7 +22,7 @@ def _read(name: str) -> str:
 class Paper:
     citation: str
     limits: list[str]  # where it cannot be followed
-    blocks: Layout
+    blocks: BlockList
     comparable: bool
     departures: list[str]
     tables: dict[int, Published]  # empty unless comparable, so that no block can show a value out of place
@@ -40,3 +41,8 @@ def _published(name: str) -> dict[int, Published]:
         key = row["variant"], row["scope"], row["metric"]
         tables.setdefault(int(row["table"]), {})[key] = float(row["value"]), float(row["sd"] or "nan")
     return tables
+
+
+def theirs(paper: Published, variant: str, scope: str, metric: str) -> float:
+    """The published mean, or NaN."""
+    return paper.get((variant, scope, metric), (NAN, NAN))[0]

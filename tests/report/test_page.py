@@ -13,9 +13,9 @@ import pytest
 from sklearn.metrics import confusion_matrix, roc_auc_score, roc_curve
 
 from fedbench import Results
-from fedbench.report.blocks.classes import FALSE_POSITIVE_RATES, true_positive_rates
 from fedbench.report.blocks.clients import class_counts
 from fedbench.report.context import Report
+from fedbench.report.roc import FALSE_POSITIVE_RATES, true_positive_rates
 from fedbench.report.write import write_report
 from tests.tables import flows, predictions, run
 
@@ -82,7 +82,7 @@ def test_it_opens_with_the_data_the_gap_and_the_verdicts(results, page):
     assert "Synthetic" not in page.text
 
 
-def test_the_comparison_has_the_baseline_and_local_training_both_ways(results, page):
+def test_the_comparison_has_the_baseline_and_local_training_on_all_and_own_rows(results, page):
     assert page.row("comparison", "majority")["Accuracy"] == f"{300 / 550:.3f} ± 0.000"
     for label, scope in {"alone, all rows": "all", "alone, own rows": "client:"}.items():
         expected = printed(values(results, "alone", "accuracy", scope).mean())

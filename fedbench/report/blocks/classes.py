@@ -8,31 +8,25 @@ from matplotlib.figure import Figure
 
 from fedbench.core.arrays import Array, Floats, Ints
 from fedbench.evaluation.metrics import binary_auc, ratio
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import MOST_COLUMNS, by_scope, table
 from fedbench.report.context import Report, Variant, scope_name
 from fedbench.report.drawing import CLASS_COLOURS, DASHES, label, legend, panels, room
-from fedbench.report.measures import unit
+from fedbench.report.measures import heading
+from fedbench.report.notes import band_note
 from fedbench.report.parts import Chart, Table, count, plural
+from fedbench.report.registry import Parts, block
+from fedbench.report.roc import FALSE_POSITIVE_RATES, true_positive_rates
+from fedbench.report.tabulation import MOST_COLUMNS, by_scope, table
 
 MOST_NUMBERED, MOST_NAMED = 15, 40  # classes of a confusion matrix
-# Dense near 0, where a detector is used.
-FALSE_POSITIVE_RATES = np.union1d(np.geomspace(1e-4, 1, 100), np.linspace(0, 1, 101))
-
-
-def commonest(report: Report, variant: Variant, most: int) -> list[str]:
-    """At most so many classes, in their usual order."""
-    by_rows = sorted(variant.classes, key=lambda name: -report.number(variant.name, "rows", f"class:{name}").mean)
-    return [name for name in variant.classes if name in by_rows[:most]]
 
 
 @block
 def by_class(report: Report, name: str, metric: str, folded: bool = False) -> Parts:
     variants = report.select()
-    classes = [name for variant in variants for name in commonest(report, variant, MOST_COLUMNS)]
+    classes = [name for variant in variants for name in report.commonest(variant, MOST_COLUMNS)]
     classes += [name for variant in variants for name in variant.classes]
     columns, note = by_scope(metric, [f"class:{c}" for c in dict.fromkeys(classes)], "classes (the commonest)")
-    yield from table(report, name, f"{unit(metric).label} of each class.", columns, note=note, folded=folded)
+    yield from table(report, name, f"{heading(metric)} of each class.", columns, note=note, folded=folded)
 
 
 @block
@@ -51,9 +45,10 @@ def by_attack(report: Report, name: str) -> Parts:
     notes = [
         "An attack counts as found when it raises an alarm, and a normal row when it raises none.",
         "Counts are of one seed's test rows: recall on a handful says little.",
-        f"No test rows: {untested}." * bool(untested),
-        cut,
     ]
+    if untested:
+        notes.append(f"No test rows: {untested}.")
+    notes.append(cut)
     if columns:
         yield from table(
             report, name, "Recall of each class of the input.", columns, note=" ".join(filter(None, notes))
@@ -71,12 +66,18 @@ def _undrawn(report: Report, kind: str, name: str | None) -> tuple[Variant, str]
 def _subject(report: Report, name: str | None) -> tuple[Variant, str] | None:
     """The named variant, or else the one that shows best where federation loses; and words for it."""
     if name is not None:
-        return next(((variant, name) for variant in report.select([name])), None)
+        return next(((variant, _named(variant)) for variant in report.select([name])), None)
     if len(federated := report.ranked("federated")) > 1:
-        return federated[-1], f"{federated[-1].name}, the federated variant with the lowest macro-F1"
-    for variant in federated or report.ranked("central", "local", "trivial"):
-        return variant, variant.name + ", with each client's model on its own rows" * (variant.way == "local")
+        return federated[-1], _named(federated[-1], ", the federated variant with the lowest macro-F1")
+    for variant in federated or report.ranked("pooled", "alone", "trivial"):
+        return variant, _named(variant)
     return None
+
+
+def _named(variant: Variant, why: str = "") -> str:
+    if variant.model_per_site:
+        return f"{variant.name}{why}, with each client's model on its own rows"
+    return variant.name + why
 
 
 @block
@@ -132,7 +133,7 @@ def roc(report: Report, name: str, variant: str | None = None, title: str = "") 
         return
     chosen, words = subject
     binary = len(chosen.classes) == 2
-    classes = chosen.classes[1:] if binary else commonest(report, chosen, len(CLASS_COLOURS))
+    classes = chosen.classes[1:] if binary else report.commonest(chosen, len(CLASS_COLOURS))
     if not (ranked := _rankings(report, chosen, classes)):
         return
     width = 3.62 + (right := room(classes) + 1.3)
@@ -155,10 +156,6 @@ def roc(report: Report, name: str, variant: str | None = None, title: str = "") 
     yield Chart(name, caption.strip(), figure)
 
 
-def band_note(seeds: int) -> str:
-    return "One seed." if seeds == 1 else "Lines are means over seeds, and bands one standard deviation."
-
-
 def _rankings(report: Report, variant: Variant, classes: Sequence[str]) -> dict[str, list[tuple[Array, Floats]]]:
     """For each class and seed, which rows have that class, and their order by its score."""
     found: dict[str, list[tuple[Array, Floats]]] = {}
@@ -173,18 +170,3 @@ def _rankings(report: Report, variant: Variant, classes: Sequence[str]) -> dict[
                 with np.errstate(divide="ignore", over="ignore"):
                     found.setdefault(name, []).append((positive, p[:, c] / np.delete(p, c, axis=1).sum(1)))
     return found
-
-
-def true_positive_rates(positive: Array, order: Floats) -> Floats:
-    """At each of `FALSE_POSITIVE_RATES`. Rows that tie give a slope, not a step."""
-    negatives, positives = np.sort(order[~positive]), np.sort(order[positive])
-    passed = FALSE_POSITIVE_RATES * len(negatives)
-    threshold = negatives[np.maximum(len(negatives) - 1 - passed.astype(int), 0)]
-
-    def above_and_tied(scores: Floats) -> tuple[Array, Array]:
-        left, right = scores.searchsorted(threshold, "left"), scores.searchsorted(threshold, "right")
-        return len(scores) - right, right - left
-
-    (false, false_tied), (true, true_tied) = above_and_tied(negatives), above_and_tied(positives)
-    rates: Floats = (true + true_tied * (passed - false) / false_tied) / len(positives)
-    return rates

@@ -12,13 +12,13 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from fedbench.core.arrays import Floats
-from fedbench.report.blocks.classes import commonest
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import LONGEST_OPEN_TABLE, by_scope, spread_note, table
 from fedbench.report.context import Report, Variant, describe
 from fedbench.report.drawing import CLASS_COLOURS, label, legend, panels, room
-from fedbench.report.measures import in_unit, mean_and_sd, unit
+from fedbench.report.measures import heading, in_unit, mean_and_sd
+from fedbench.report.notes import spread_note
 from fedbench.report.parts import Cell, Chart, Table, count, shorten
+from fedbench.report.registry import Parts, block
+from fedbench.report.tabulation import LONGEST_OPEN_TABLE, by_scope, table
 
 MOST_BARS, MOST_TICKS = 50, 20  # in a panel, and across the page
 OTHERS = "other classes", "#dddddd"
@@ -41,7 +41,7 @@ def client_spread(report: Report, name: str, metric: str) -> Parts:
     if variants := report.select():
         yield Table(
             name,
-            f"{unit(metric).label} on a client's own test rows.",
+            f"{heading(metric)} on a client's own test rows.",
             ["Variant", "Clients", "Worst client", "Median client", "Best client"],
             [_spread(report, variant, metric) for variant in variants],
             "Clients are ranked within each seed. A central model is scored on the clients that its "
@@ -55,13 +55,13 @@ def by_client(report: Report, name: str, metric: str, variants: Sequence[str] | 
     scopes = dict.fromkeys(scope for v in report.select(variants) for scope in report.clients(v.name))
     columns, cut = by_scope(metric, list(scopes), "clients")
     note = f"A simulated client holds different rows in each seed. {cut}".strip()
-    caption = f"{unit(metric).label}, for each client."
+    caption = f"{heading(metric)}, for each client."
     yield from table(report, name, caption, columns, variants, note=note, folded=True)
 
 
 @block
 def arrivals(report: Report, name: str) -> Parts:
-    variants = [variant for variant in report.select() if _asynchronous(report, variant)]
+    variants = [variant for variant in report.select() if variant.facts["asynchronous"]]
     if not variants:
         return
     yield Table(
@@ -74,32 +74,26 @@ def arrivals(report: Report, name: str) -> Parts:
     yield from by_client(report, name, "arrival_share", [variant.name for variant in variants])
 
 
-def _asynchronous(report: Report, variant: Variant) -> bool:
-    """A user's own strategy shows it by unequal shares."""
-    shares = _by_client(report, variant, "arrival_share")
-    return variant.settings["strategy"]["kind"] == "fedasync" or len(np.unique(shares[shares >= 0])) > 1
-
-
 @block
 def class_mix(report: Report, name: str) -> Parts:
     # Clients that train on normal rows alone have no mix.
-    variants = [v for v in report.select(ways=["federated", "local"]) if v.settings["data"]["train_on"] == "all"]
+    variants = [v for v in report.select(roles=["federated", "alone"]) if v.settings["data"]["train_on"] == "all"]
     if not variants:
         return
-    alike = [v for v in variants if v.classes == variants[0].classes]  # one legend serves all panels
-    partitions = {describe(variant.settings["partition"]): variant for variant in alike}
-    classes = commonest(report, alike[0], len(CLASS_COLOURS))
-    key = [
-        *zip(map(label, classes), CLASS_COLOURS, strict=False),
-        *[OTHERS] * (len(classes) < len(alike[0].classes)),
-    ]
+    comparable = [v for v in variants if v.classes == variants[0].classes]  # one legend serves all panels
+    partitions = {describe(variant.settings["partition"]): variant for variant in comparable}
+    classes = report.commonest(comparable[0], len(CLASS_COLOURS))
+    key = list(zip(map(label, classes), CLASS_COLOURS, strict=False))
+    if len(classes) < len(comparable[0].classes):
+        key.append(OTHERS)
+    clients = _names(report, comparable)
     columns = min(len(partitions), 3)
     figure, axes = panels(
         len(partitions),
         columns,
         1.3,
         top=0.35,
-        bottom=0.45 + 0.7 * room(_names(report, alike)) * _slanted(_names(report, alike)),
+        bottom=0.45 + 0.7 * room(clients) if _slanted(clients) else 0.45,
         right=0.05,
         legend=room([name for name, _ in key]) + 0.5,
     )
@@ -114,7 +108,9 @@ def class_mix(report: Report, name: str) -> Parts:
     patches = [Patch(color=colour) for _, colour in key]
     legend(figure, patches, [name for name, _ in key], loc="upper right", handlelength=1)
     caption = f"Each partition's class mix, counted on the test rows of seed {', '.join(map(str, sorted(seeds)))}."
-    yield Chart(name, caption + f" A panel shows at most the {MOST_BARS} largest clients." * cut, figure)
+    if cut:
+        caption += f" A panel shows at most the {MOST_BARS} largest clients."
+    yield Chart(name, caption, figure)
 
 
 def class_counts(report: Report, variant: Variant, classes: Sequence[str]) -> pd.DataFrame:

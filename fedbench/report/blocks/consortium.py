@@ -7,14 +7,15 @@ from matplotlib.axes import Axes
 
 from fedbench.core.arrays import Floats
 from fedbench.evaluation.metrics import NAN, ratio
-from fedbench.report.blocks.curves import styles
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import LONGEST_OPEN_TABLE, spread_note
 from fedbench.report.context import Report
 from fedbench.report.drawing import MARKERS, label, legend, panels, room
-from fedbench.report.measures import mean_and_sd, unit
-from fedbench.report.outcomes import Outcome, site_outcomes, site_variants
+from fedbench.report.looks import styles
+from fedbench.report.measures import heading, mean_and_sd
+from fedbench.report.notes import spread_note
+from fedbench.report.outcomes import SiteOutcome, site_outcomes, site_variants
 from fedbench.report.parts import Cell, Chart, Number, Table, count
+from fedbench.report.registry import Parts, block
+from fedbench.report.tabulation import LONGEST_OPEN_TABLE
 
 MOST_SITES = 12  # in a figure
 
@@ -22,7 +23,7 @@ MOST_SITES = 12  # in a figure
 @block
 def site_gains(report: Report, name: str) -> Parts:
     variants = site_variants(report)
-    alone = next((variant.name for variant in variants if variant.way == "local"), "")
+    alone = next((variant.name for variant in variants if variant.role == "alone"), "")
     rows: list[list[Cell]] = [
         [site, variant, *_gains(outcome, outcomes[alone])]
         for site, outcomes in site_outcomes(report).items()
@@ -40,7 +41,7 @@ def site_gains(report: Report, name: str) -> Parts:
         )
 
 
-def _gains(ours: Outcome, alone: Outcome) -> list[Cell]:
+def _gains(ours: SiteOutcome, alone: SiteOutcome) -> list[Cell]:
     def change(values: Floats, style: str) -> Number:
         return Number(*mean_and_sd(values), style)
 
@@ -86,9 +87,12 @@ def site_rates(report: Report, name: str) -> Parts:
         false.xaxis.set_major_formatter("{x:g}")
     caught.set_yticks(range(len(sites)), list(map(label, sites)))
     legend(false, marks, [*map(label, names), "budget"][: len(marks)], loc="center left", bbox_to_anchor=(1.02, 0.5))
-    cut = f" These are the first {MOST_SITES} of {len(outcomes):,} sites." * (len(outcomes) > MOST_SITES)
-    scale = " False alarms above 1% are on a log scale." * (false.get_xscale() == "symlog")
-    yield Chart(name, f"Each site's attacks caught and false alarms, with 95% binomial intervals.{scale}{cut}", figure)
+    caption = "Each site's attacks caught and false alarms, with 95% binomial intervals."
+    if false.get_xscale() == "symlog":
+        caption += " False alarms above 1% are on a log scale."
+    if len(outcomes) > MOST_SITES:
+        caption += f" These are the first {MOST_SITES} of {len(outcomes):,} sites."
+    yield Chart(name, caption, figure)
 
 
 def _dots(axes: Axes, shares: list[Number], places: Floats, colour: str, marker: str) -> Artist:
@@ -100,7 +104,7 @@ def _dots(axes: Axes, shares: list[Number], places: Floats, colour: str, marker:
 @block
 def site_differences(report: Report, name: str) -> Parts:
     # A central model records no skew.
-    if not (variants := sorted(site_variants(report), key=lambda variant: variant.way == "central")):
+    if not (variants := sorted(site_variants(report), key=lambda variant: variant.role == "pooled")):
         return
     variant, rows = variants[0], list[list[Cell]]()
     tables = report.run_tables(variant, "skew")
@@ -121,7 +125,7 @@ def site_differences(report: Report, name: str) -> Parts:
                     Number(features[furthest]),
                 ]
             )
-    columns = ["Site", "Test rows", "Attacks among them", unit("label_jsd").label, unit("jsd").label]
+    columns = ["Site", "Test rows", "Attacks among them", heading("label_jsd"), heading("jsd")]
     columns += ["Most unlike feature", "Its JSD (bits)"]
     shown = [k for k in range(len(columns)) if any(str(row[k]) for row in rows)]
     yield Table(

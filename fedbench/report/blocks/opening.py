@@ -2,11 +2,11 @@
 
 import math
 
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import departure_note, spread_note
-from fedbench.report.context import Report, Variant
-from fedbench.report.measures import mean_and_sd, unit
+from fedbench.report.context import Report, Variant, marked
+from fedbench.report.measures import heading, mean_and_sd
+from fedbench.report.notes import departure_note, spread_note
 from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, count, plain, plural
+from fedbench.report.registry import Parts, block
 
 GAP_METRICS = ("accuracy", "macro_f1", "auc", "false_alarm_rate", "miss_rate")
 LONGEST_GAP_TABLE = 8  # a longer one is folded, to keep the verdicts on the first screen
@@ -53,7 +53,7 @@ def _data_sentence(variant: Variant) -> str:
             f"sites below. A trace is anomalous if any of its events is. Hash: {card['digest']}."
         )
     return (
-        f"Data: {'synthetic ' * card['synthetic']}{card['name']}, {sum(card['classes_after'].values()):,} "
+        f"Data: {marked(card, card['name'])}, {sum(card['classes_after'].values()):,} "
         f"rows of {card['rows_read']:,} read, {len(variant.classes)} classes from the column "
         f"'{card['label']}', under the {variant.settings['data']['protocol']} protocol. "
         f"Hash: {card['digest']}."
@@ -62,8 +62,8 @@ def _data_sentence(variant: Variant) -> str:
 
 @block
 def gap(report: Report) -> Parts:
-    central, federated = report.ranked("central"), report.ranked("federated")
-    others = federated + report.ranked("local")
+    central, federated = report.ranked("pooled"), report.ranked("federated")
+    others = federated + report.ranked("alone")
     if not others:
         return
     if not central:
@@ -78,14 +78,14 @@ def gap(report: Report) -> Parts:
     for title, variants in extremes.items():
         sentences += [f"{title}, {v.name}, is {_distance(_gap(report, v, best, 'macro_f1'))}." for v in variants]
     yield Paragraph(" ".join(sentences))
-    variants = others + report.select(ways=["trivial"])
+    variants = others + report.select(roles=["trivial"])
     yield Table(
         "gap",
         f"The gap to {best}, in percentage points: each variant minus {best}, seed by seed.",
-        ["Variant", *(unit(metric).label for metric in GAP_METRICS)],
+        ["Variant", *(heading(metric) for metric in GAP_METRICS)],
         [
             [
-                v.name + ", all rows" * (v.way == "local"),
+                f"{v.name}, all rows" if v.model_per_site else v.name,
                 *(_gap(report, v, best, metric) for metric in GAP_METRICS),
             ]
             for v in variants
@@ -150,7 +150,8 @@ def failures(report: Report) -> Parts:
     seeds: dict[tuple[str, str], list[str]] = {}
     for failure in report.results.failures:
         reason = plain(failure["reason"])
-        reason = reason[:LONGEST_REASON] + "…" * (len(reason) > LONGEST_REASON)
+        if len(reason) > LONGEST_REASON:
+            reason = reason[:LONGEST_REASON] + "…"
         seeds.setdefault((failure["variant"], reason), []).append(str(failure["seed"]))
     if seeds:
         rows = [[variant, ", ".join(failed), reason] for (variant, reason), failed in seeds.items()]

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 from matplotlib.ticker import MaxNLocator
 
-from fedbench.report.blocks.curves import styles
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.scopes import theirs
-from fedbench.report.blocks.tables import Row, spread_note, tabulate
 from fedbench.report.context import Report, scope_name
 from fedbench.report.drawing import label, legend, panels
-from fedbench.report.measures import in_unit, mean_and_sd, unit
+from fedbench.report.looks import styles
+from fedbench.report.measures import heading, in_unit, mean_and_sd
+from fedbench.report.notes import spread_note
+from fedbench.report.papers import theirs
 from fedbench.report.parts import Chart
+from fedbench.report.registry import Parts, block
+from fedbench.report.tabulation import TableRow, tabulate
 
 
 def _recorded(report: Report, variant: str, metrics: Sequence[str]) -> list[tuple[str, str]]:
@@ -30,7 +31,7 @@ def round_table(
     rounds = histories[0].index
     values = [history.reindex(rounds).to_numpy() for history in histories]
     rows = [
-        Row(
+        TableRow(
             str(round),
             [in_unit(metric, *mean_and_sd(seeds[k])) for (metric, _), seeds in zip(columns, values, strict=True)],
             [in_unit(metric, theirs(paper, variant, scope, f"{metric}@{round}")) for metric, scope in columns],
@@ -38,9 +39,12 @@ def round_table(
         for k, round in enumerate(rounds)
     ]
     rows += [
-        Row(v.name, [report.number(v.name, *column) for column in columns]) for v in report.select(ways=["trivial"])
+        TableRow(v.name, [report.number(v.name, *column) for column in columns])
+        for v in report.select(roles=["trivial"])
     ]
-    headings = [unit(metric).label + f", {scope_name(scope)}" * (scope != "all") for metric, scope in columns]
+    headings = [
+        heading(metric) if scope == "all" else f"{heading(metric)}, {scope_name(scope)}" for metric, scope in columns
+    ]
     notes = [spread_note(report, report.select([variant]))]
     yield from tabulate(report, name, caption, headings, rows, notes, folded=True, labels=["Round"])
 
@@ -53,7 +57,7 @@ def round_seeds(
     if not (cells := _recorded(report, variant, metrics)):
         return
     paper, looks = report.published(published), styles(report)
-    levels = [v.name for v in report.ranked("central")[:1] + report.select(ways=["trivial"])]
+    levels = [v.name for v in report.ranked("pooled")[:1] + report.select(roles=["trivial"])]
     figure, axes = panels(len(cells), 3, 1.15, left=0.55, top=0.22, bottom=0.5)
     key = {}
     for panel, (metric, scope) in zip(axes, cells, strict=True):
@@ -68,7 +72,7 @@ def round_seeds(
             stated = [theirs(paper, variant, scope, f"{metric}@{round}") for round in history.index]
             key["published"] = panel.plot(history.index, stated, "x", color="black", ms=3, mew=0.7)[0]
         panel.set(
-            xlabel="Round", ylabel=unit(metric).label, title=label(scope_name(scope)) * (metric != "weight_shift")
+            xlabel="Round", ylabel=heading(metric), title="" if metric == "weight_shift" else label(scope_name(scope))
         )
         panel.set_ylim(-0.03, None if metric == "weight_shift" else 1.05)
         panel.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))

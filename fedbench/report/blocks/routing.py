@@ -11,12 +11,13 @@ from scipy.special import stdtrit
 
 from fedbench.core.arrays import Array, Floats
 from fedbench.evaluation.metrics import NAN
-from fedbench.report.blocks.curves import styles
-from fedbench.report.blocks.registry import Parts, block
 from fedbench.report.context import Report, Variant
 from fedbench.report.drawing import label, legend, panels, room
-from fedbench.report.measures import unit
-from fedbench.report.parts import Cell, Chart, Number, Paragraph, Table, count
+from fedbench.report.looks import styles
+from fedbench.report.measures import heading
+from fedbench.report.parts import Cell, Chart, Number, Paragraph, Table, count, numbered
+from fedbench.report.registry import Parts, block
+from fedbench.results.stored import has_run_table, read_run_table
 
 MEAN = "Mean"
 MOST_FEATURES, MOST_CLIENTS = 20, 10  # in a panel of divergences
@@ -25,16 +26,12 @@ MARKERS = "so^Dv"
 
 
 def _routed(report: Report) -> list[Variant]:
-    return [
-        variant
-        for variant in report.select()
-        if report.file(variant.name, variant.seeds[0], "routing.parquet").exists()
-    ]
+    return [v for v in report.select() if has_run_table(report.run_path(v.name, v.seeds[0]), "routing")]
 
 
 def _matrix(report: Report, variant: Variant, values: str) -> pd.DataFrame:
     """Brokers by clients, in its first seed."""
-    links = pd.read_parquet(report.file(variant.name, variant.seeds[0], "routing.parquet"))
+    links = read_run_table(report.run_path(variant.name, variant.seeds[0]), "routing")
     matrix = links.pivot(index="broker", columns="client", values=values)
     return matrix.reindex(index=links["broker"].unique(), columns=links["client"].unique())
 
@@ -53,8 +50,8 @@ def delays(report: Report, name: str) -> Parts:
                 warning=True,
             )
         rows: list[list[Cell]] = [[str(b), *(Number(d, style="g") for d in row)] for b, row in matrix.iterrows()]
-        caption = "Delays in milliseconds" + f", as in {variant.name}" * (len(distinct) > 1) + "."
-        yield Table(name + f"_{k}" * (k > 1), caption, ["Broker", *matrix.columns], rows, folded=True)
+        caption = f"Delays in milliseconds, as in {variant.name}." if len(distinct) > 1 else "Delays in milliseconds."
+        yield Table(numbered(name, k), caption, ["Broker", *matrix.columns], rows, folded=True)
 
 
 def divergences(report: Report, variant: Variant) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -181,10 +178,10 @@ def trade_off(report: Report, name: str, lower: Sequence[str], higher: Sequence[
             look = {"mfc": "none", "ms": 8} if markers[k] == "s" else {"ms": 5}
             key[label(variant)] = panel.plot(x[k], y[k], markers[k], color=colours[k], **look)[0]
         key["Pareto front"] = panel.plot(x[front][order], y[front][order], color="#999999", linewidth=1, zorder=1)[0]
-        for central in report.ranked("central")[:1]:
+        for central in report.ranked("pooled")[:1]:
             if str(level := report.number(central.name, metric)):
                 key[label(central.name)] = panel.axhline(level.mean, color="black", linestyle="--", linewidth=0.8)
-        panel.set(xlabel=unit("cost").label, ylabel=unit(metric).label)
+        panel.set(xlabel=heading("cost"), ylabel=heading(metric))
         panel.locator_params(nbins=4)
         panel.grid()
     legend(figure, list(key.values()), list(key), loc="upper right")
@@ -200,8 +197,8 @@ def trade_off(report: Report, name: str, lower: Sequence[str], higher: Sequence[
         ]
         for k, variant in enumerate(names)
     ]
-    labels = [unit(metric).label for metric in metrics]
-    columns = ["Variant", unit("cost").label, *labels, *(f"On the front of {each}" for each in labels)]
+    labels = [heading(metric) for metric in metrics]
+    columns = ["Variant", heading("cost"), *labels, *(f"On the front of {each}" for each in labels)]
     yield Table(
         name, "Cost against what it buys.", columns, rows, f"{meaning} Nearby variants may differ only by chance."
     )

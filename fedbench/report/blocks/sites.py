@@ -1,32 +1,33 @@
 """The sites of a study with `data.sites`: where each one's rows came from, and how many its clients hold."""
 
-from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fedbench.evaluation.metrics import NAN
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.scopes import theirs
-from fedbench.report.blocks.tables import Row, tabulate
-from fedbench.report.context import Report
-from fedbench.report.drawing import DOMAIN_COLOURS, label, legend, panels
+from fedbench.report.context import Report, scope_name
+from fedbench.report.drawing import label, legend, panels
+from fedbench.report.looks import domain_colours
+from fedbench.report.papers import theirs
 from fedbench.report.parts import Cell, Chart, Paragraph, Table, count
+from fedbench.report.registry import Parts, block
+from fedbench.report.tabulation import TableRow, tabulate
+from fedbench.results.stored import read_run_table
 
-Site = dict[str, Any]
+StoredSite = dict[str, Any]
 
 
-def _status(report: Report, site: Site) -> str:
+def _status(report: Report, site: StoredSite) -> str:
     wanted = report.paper.sources.get(site["name"]) if report.paper else None
     if site["status"] == "real" and wanted not in (None, site["layout"]):
-        return f"real, standing in for {wanted}"
-    return "a synthetic stand-in" if site["status"] == "synthetic" else str(site["status"])
+        return f"real, in place of {wanted}"
+    return "synthetic data" if site["status"] == "synthetic" else str(site["status"])
 
 
 @block
 def sites(report: Report, name: str) -> Parts:
-    found: list[Site] = []
+    found: list[StoredSite] = []
     for variant in report.variants.values():
         found += [site for site in variant.card["sites"] if site not in found]
     if not found:
@@ -57,10 +58,10 @@ def sites(report: Report, name: str) -> Parts:
 def volumes(report: Report) -> pd.DataFrame:
     """Each site's clients, with their `domain`, `traces` and `events` in one seed. An absent one has no counts."""
     for variant in report.select():
-        if variant.card["sites"] and variant.settings["partition"]["kind"] == "site":
-            split = pd.read_parquet(report.file(variant.name, variant.seeds[0], "split.parquet"), columns=["client"])
-            held = {c: (s["domain"], s["window"]) for s in variant.card["sites"] for c in s["clients"]}
-            table = pd.DataFrame(held.values(), list(held), ["domain", "window"])
+        held = {f"client:{c}": (s["domain"], s["window"]) for s in variant.card["sites"] for c in s["clients"]}
+        if held and variant.facts["real_sites"] and held.keys() >= set(report.clients(variant.name)):
+            split = read_run_table(report.run_path(variant.name, variant.seeds[0]), "split", ["client"])
+            table = pd.DataFrame(held.values(), list(map(scope_name, held)), ["domain", "window"])
             table["traces"] = split["client"].value_counts()
             return table.assign(events=table["traces"] * table["window"])
     return pd.DataFrame()
@@ -70,7 +71,7 @@ def volumes(report: Report) -> pd.DataFrame:
 def client_volumes(report: Report, name: str, caption: str, published: int | None = None) -> Parts:
     paper = report.published(published)
     rows = [
-        Row(
+        TableRow(
             str(client),
             [count(held["events"]), count(held["traces"])] if held["traces"] > 0 else ["absent", count(NAN)],
             [count(theirs(paper, "", f"client:{client}", metric)) for metric in ("events", "traces")],
@@ -106,7 +107,3 @@ def concentration(report: Report, name: str, title: str = "") -> Parts:
         axes.grid()
     legend(figure, marks, list(map(label, colours)), loc="upper center", ncols=len(marks))
     yield Chart(name, f"{title} How events concentrate in few clients, and how many make a trace.".strip(), figure)
-
-
-def domain_colours(domains: list[str]) -> dict[str, str]:
-    return dict(zip(sorted(domains), cycle(DOMAIN_COLOURS)))

@@ -8,8 +8,11 @@ from ruamel.yaml import YAML
 
 from fedbench.core.errors import InputError, blaming
 from fedbench.evaluation.decision import Decision
+from fedbench.evaluation.metrics import has_one_attack
+from fedbench.evaluation.table import METRICS
 from fedbench.results.folder import staged
 from fedbench.results.results import Results
+from fedbench.results.trials import best_trial, write_trials
 from fedbench.results.writer import Writer
 from fedbench.runs.execute import Options, conclude, engine, record
 from fedbench.runs.tuning.search import Search
@@ -27,8 +30,7 @@ def tune(study: Study, options: Options, trials: int | None = None) -> Results:
         raise InputError(f"--trials is {trials}, but it should be at least 1.")
     with engine(study, options) as (expander, trainer):
         space = Space(study, expander)
-        if space.tune.objective == "f1" and len(space.default.shared.open().classes) > 2:
-            raise InputError("tune.objective=f1 is for two classes. Use macro_f1, or set data.task=binary.")
+        _check_objective(space)
         with blaming("tune.thresholds"):
             expander.expand(Study.load(comparison(study, space, {}) | {"seeds": [space.seed]}))
         folder = options.folder(f"{study.name}-tuned", space.default)
@@ -36,9 +38,9 @@ def tune(study: Study, options: Options, trials: int | None = None) -> Results:
             search = Search(space, trainer, folder)
             search.extend(trials if space.tune.space else 0, options.progress)
             table = search.table()
-            best = _best(table, search)
+            best = _best_params(table, search)
             values = comparison(study, space, best)
-            table.to_csv(staging / "trials.csv", index=False, lineterminator="\n")
+            write_trials(staging, table)
             # Under another name, so that running it does not replace these results.
             _write_yaml(staging / "best.yaml", values | {"name": f"{study.name}-best"})
             final = Study.load(values)
@@ -48,12 +50,19 @@ def tune(study: Study, options: Options, trials: int | None = None) -> Results:
     return conclude(folder, trainer, options)
 
 
-def _best(table: pd.DataFrame, search: Search) -> Params:
-    """A baseline wins a tie, since it comes first."""
-    values = table["value"][table["state"].isin(["baseline", "complete"])].dropna()
-    if values.empty:
+def _check_objective(space: Space) -> None:
+    objective = space.tune.objective
+    if METRICS[objective].binary and not has_one_attack(space.default.shared.open().classes):
+        raise InputError(
+            f"tune.objective={objective} is for two classes, one of them normal. Use macro_f1, or set data.task=binary."
+        )
+
+
+def _best_params(table: pd.DataFrame, search: Search) -> Params:
+    best = best_trial(table, search.direction)
+    if best is None:
         return {}
-    row = table.loc[values.idxmax() if search.direction == "maximize" else values.idxmin()]
+    row = table.loc[best]
     return {key: row[key] for key in search.space.tune.space if pd.Series([row[key]]).notna().all()}
 
 
