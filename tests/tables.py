@@ -1,5 +1,6 @@
 """Generated tables, and short ways into the engine."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,16 @@ def flows(counts=None, seed=0):
             "attack": np.array(list(counts))[y],
         }
     )
+
+
+def doc_blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (Path(__file__).parents[1] / "docs" / page).read_text(), re.DOTALL)
+
+
+def doc_files(page):
+    """The examples whose first line names a file."""
+    blocks = doc_blocks(page, "(?:python|yaml)")
+    return {block.split()[1]: block for block in blocks if re.match(r"# [\w/]+\.(py|yaml)\n", block)}
 
 
 def dataset(frame, **settings):

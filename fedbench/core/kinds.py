@@ -33,6 +33,10 @@ class Registry(Generic[T]):
     def keys(self, kind: Any) -> list[str]:
         return list(self._section(kind).model_fields)
 
+    def defaults(self, kind: Any) -> dict[str, Any]:
+        """Of the keys that have one, as `complete` writes them."""
+        return self._section(kind).model_construct().model_dump(mode="json", warnings=False)
+
     def complete(self, values: Kind) -> Kind:
         """The section checked, with every default written out."""
         try:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 from fedbench.core.errors import InputError
 from fedbench.core.kinds import Registry, subclass_of
-from fedbench.core.plugins import Plugin
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -91,11 +90,10 @@ def private_layers(client: Client) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _plugged_in(plugin: Plugin) -> type[Client]:
-    cls = plugin.load()
-    if not issubclass(cls, Client) and not any(hasattr(cls, name) for name in ("private", *HOOKS)):
-        raise InputError(f"{plugin.name} in {plugin.path} needs `private`, `receive`, `loss` or `send` to be a Client.")
-    return subclass_of(Client)(plugin)
+def check_members(client: Client) -> None:
+    """A misspelt method, or a strategy in the wrong place, would otherwise train as the default client."""
+    if type(client) is not Client and not (uses_torch(client) or client.private or "private" in vars(client)):
+        raise InputError(f"{type(client).__name__} needs `private`, `receive`, `loss` or `send` to be a Client.")
 
 
-CLIENTS = Registry[Client]("client", {"default": Client}, _plugged_in)
+CLIENTS = Registry[Client]("client", {"default": Client}, subclass_of(Client))

@@ -8,12 +8,11 @@ from fedbench.core.arrays import Vector
 from fedbench.core.errors import DivergedError
 from fedbench.evaluation.curves import Record
 from fedbench.evaluation.metrics import Metrics, Scoped
+from fedbench.evaluation.table import METRICS
 from fedbench.federation.link import Link
 from fedbench.federation.messages import Arrays
 from fedbench.federation.plan import Job
 from fedbench.federation.scoring import score
-
-CURVES = ("accuracy", "balanced_accuracy", "macro_f1", "log_loss", "brier", "ece", "f1", "recall", "auc")
 
 Stop = Callable[[list[Record]], bool]  # sees one round's validation records, and says whether to give up
 
@@ -52,4 +51,5 @@ class Monitor:
 
 
 def _records(round: int, part: str, scoped: Scoped) -> list[Record]:
-    return [(round, part, scope, name, m[name]) for scope, m in scoped.items() for name in CURVES if name in m]
+    curves = [name for name, metric in METRICS.items() if metric.curve]
+    return [(round, part, scope, name, m[name]) for scope, m in scoped.items() for name in curves if name in m]

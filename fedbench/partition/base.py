@@ -26,15 +26,42 @@ class Partition:
 
 
 class Partitioner:
-    """Deals training rows to clients. A subclass needs only `assign`."""
+    """Deals training rows to simulated clients: `partition.kind=file.py:Class`.
+
+    A subclass needs only `assign`. Its constructor's arguments are its keys in the study. An error in
+    it stops the study before any training.
+
+    Example:
+        >>> class ByClass(Partitioner):
+        ...     def assign(self, x, y, rng):
+        ...         return y
+    """
 
     real_sites = False  # whether the data itself names the clients
 
     def assign(self, x: Matrix, y: Ints, rng: np.random.Generator) -> Ints:
-        """A client number, from 0, for each training row."""
+        """Each training row's client.
+
+        Args:
+            x: The prepared training rows: float32, shape (rows, features).
+            y: Their class numbers: int64, shape (rows,).
+            rng: Seeded from the run's seed. Draw from it alone, so that runs repeat.
+
+        Returns:
+            Whole numbers from 0, of shape (rows,). A number without rows gets no client.
+        """
         raise NotImplementedError
 
     def partition(self, data: Prepared, seed: int) -> Partition:
+        """Every row's client: `assign` deals the training rows, and held-out rows follow their class shares.
+
+        Args:
+            data: One seed's prepared rows.
+            seed: The run's seed.
+
+        Raises:
+            ValueError: If `assign` returns anything but a client number for each row.
+        """
         y = data.y[data.train]
         client = np.asarray(self.assign(data.x[data.train], y, generator(seed, "partition")))
         if client.shape != y.shape or client.dtype.kind not in "iu" or client.min() < 0:

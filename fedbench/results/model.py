@@ -21,10 +21,18 @@ class SavedModel:
     _detector: Detector
 
     def predict(self, rows: str | Path | pd.DataFrame, client: str | None = None) -> pd.DataFrame:
-        """`row`, `predicted` and `p_<class>` for each row, as `fedbench predict` writes them.
+        """Score raw rows, as `fedbench predict` does.
 
-        A model that differs by client needs `client`. With one, or with thresholds, the result also has
-        `score` and `alarm`. A model of traces scores each window, numbered by its first row.
+        Args:
+            rows: A file, a folder of files or a table, with the columns that the model was trained on.
+            client: Whose model, calibrator and threshold to use. A model that differs by client needs it.
+
+        Returns:
+            `row`, `predicted` and `p_<class>` for each row. With a client or with thresholds, also `score`
+            and `alarm`. A model of traces scores each window, numbered by its first row.
+
+        Raises:
+            ValueError: If the rows cannot be read or lack a column, or the client is missing or unknown.
         """
         detector = self._detector
         source = Path(rows) if isinstance(rows, str) else rows
@@ -94,7 +102,23 @@ class SavedModel:
 
 
 def load_model(run: str | Path) -> SavedModel:
-    """The model of a run's folder, such as `results/compare/flows/runs/rf/0`."""
+    """Open a trained model, with its preparation, calibrators and thresholds.
+
+    A model that was trained from a user's torch module holds that module's code, and scoring runs it.
+
+    Args:
+        run: A run's folder, `RESULTS/runs/VARIANT/SEED`.
+
+    Returns:
+        A model whose `predict` scores raw rows.
+
+    Raises:
+        ValueError: If the folder holds no model, a damaged one, or one from a newer fedbench.
+
+    Example:
+        >>> model = load_model("results/compare/flows/runs/rf/0")
+        >>> model.predict("new.csv")["predicted"]
+    """
     folder = Path(run) / "model" if (Path(run) / "model").is_dir() else Path(run)
     if not (folder / "model.json").is_file():
         inside = (

@@ -18,6 +18,7 @@ from fedbench.results.stored import run_path
 from fedbench.study.paper import against_paper
 from fedbench.study.settings import Settings
 from fedbench.study.study import Study
+from fedbench.study.surprises import surprises
 
 COLUMNS = {
     "results": ["scope", "metric", "value"],
@@ -66,7 +67,7 @@ class Writer:
             "format": FORMAT,
             **self.study.header.model_dump(mode="json"),
             "paper": paper,
-            "notes": list(self.study.notes),
+            "notes": surprises(self.study),
             "tuning": self.tuning,
             "commit": git_commit(),
             "variants": {name: _describe(self.study.variants[name], each) for name, each in data.items()},

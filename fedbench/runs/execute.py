@@ -27,6 +27,7 @@ from fedbench.runs.tracking.publish import publish
 from fedbench.runs.trainer import Trainer
 from fedbench.runs.workers import Failure, open_workers
 from fedbench.study.study import Study, load_study
+from fedbench.study.surprises import surprises
 
 Progress = Callable[[str, int, int], None]  # what is counted, how many are finished, and how many there are
 
@@ -45,7 +46,32 @@ def run(
     fresh: bool = False,
     track: bool = True,
 ) -> Results:
-    """Run a study, as `fedbench run` does. A mistake in the study or the data raises `ValueError`."""
+    """Run a study, as `fedbench run` does, and write its results and report.
+
+    Args:
+        study: A built-in study's name, a YAML file, what such a file would hold, or a `Study`.
+        overrides: Changes to it, as `["rounds=20"]` or `{"rounds": 20}`.
+        data: A file, a folder of files, a root of data sets, or a table. Default: synthetic data.
+        label: The column that holds each row's class. Known data sets need none.
+        normal: The class or classes that are no attack. Default: found by their usual names.
+        only: The variants to run. Default: all.
+        out: The results folder. Default: `results/STUDY/DATA`.
+        jobs: Trainings at once. Default: one for each core.
+        scheduler: The address of a Dask scheduler whose workers do the training.
+        fresh: Take no training from the cache.
+        track: Log the results to MLflow.
+
+    Returns:
+        The results. A training that fails raises nothing, and is listed in their `failures`.
+
+    Raises:
+        ValueError: For a mistake in the study or the data, before any training.
+        OSError: If the results cannot be written, or a worker is killed.
+
+    Example:
+        >>> results = run("compare", {"seeds": [0]}, data="flows.csv", label="attack")
+        >>> results.table()["macro_f1"]
+    """
     options = Options(
         Path(data) if isinstance(data, str) else data, Path(out) if out else None, jobs, scheduler, fresh, track
     )
@@ -85,6 +111,8 @@ def run_study(study: Study, options: Options) -> Results:
 def engine(study: Study, options: Options) -> Iterator[tuple[Expander, Trainer]]:
     if options.out:
         check_ours(options.out)
+    for sentence in surprises(study):
+        logging.getLogger("fedbench").warning("Note: %s", sentence)
     plugins = {path: source for settings in study.variants.values() for path, source in settings.plugins().items()}
     with (
         open_workers(options.jobs, options.scheduler) as workers,

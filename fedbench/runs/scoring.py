@@ -7,13 +7,12 @@ from fedbench.data.prepare import Prepared
 from fedbench.evaluation.curves import late_statistics, to_target
 from fedbench.evaluation.decision import Decider, fit_decider
 from fedbench.evaluation.metrics import NAN, Metrics, Scoped, Scores, measure, measure_classes
+from fedbench.evaluation.table import METRICS
 from fedbench.federation.training import Training
 from fedbench.models.kinds import MODELS
 from fedbench.results.detector import Detector
 from fedbench.results.run_folder import Scored
 from fedbench.runs.expand import Run
-
-NEED_PROBABILITIES = ("log_loss", "brier", "ece")
 
 
 def whose(run: Run, data: Prepared) -> pd.DataFrame:
@@ -67,7 +66,8 @@ def score(run: Run, data: Prepared, training: Training, target_accuracy: float) 
         own = rows - data.test.start
         scored.add({f"client:{name}": measure(y[own], scores.take(own), data.classes)})
     if not MODELS.build(run.settings.model).probabilistic and run.settings.decision.calibrate == "none":
-        scored.add({s: dict.fromkeys(NEED_PROBABILITIES, NAN) for s, m in scored.metrics.items() if "ece" in m})
+        undefined = {name: NAN for name, metric in METRICS.items() if metric.needs_probabilities}
+        scored.add({scope: undefined for scope, values in scored.metrics.items() if "ece" in values})
     if len(data.classes) == 2:
         # The rounds show a model before its decision, and a site's own model on its own rows alone.
         comparable = not run.settings.decision.is_fitted and not facts.model_per_site

@@ -51,7 +51,9 @@ def _beside(value: Any, folder: Path, key: Any = None) -> Any:
     """Files that a study file names are looked for beside it first."""
     if isinstance(value, dict):
         return {inner: _beside(item, folder, inner) for inner, item in value.items()}
-    names_file = isinstance(value, str) and (key in ("test", "delays") or (key == "kind" and is_plugin(value)))
+    if isinstance(value, list):  # a search's choices
+        return [_beside(item, folder) for item in value]
+    names_file = isinstance(value, str) and (key in ("test", "delays") or (key in ("kind", None) and is_plugin(value)))
     return str(folder / value) if names_file and (folder / re.sub(r"(?<=\.py):.*", "", value)).exists() else value
 
 

@@ -1,9 +1,30 @@
 """Nested keys and values, as a study file or `key=value` arguments give them."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 Layer = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Inherited:
+    """A value that was set for one kind and passed to another. It is marked until a later layer replaces it."""
+
+    value: Any
+
+    @classmethod
+    def of(cls, value: Any) -> Any:
+        """A mapping's values are marked one by one, so that it still merges."""
+        if isinstance(value, Mapping):
+            return {key: cls.of(item) for key, item in value.items()}
+        return value if isinstance(value, cls) else cls(value)
+
+
+def unmarked(values: Any) -> Any:
+    if isinstance(values, dict):
+        return {key: unmarked(value) for key, value in values.items()}
+    return values.value if isinstance(values, Inherited) else values
 
 
 def merge(base: Mapping[str, Any], layer: Mapping[str, Any]) -> Layer:

@@ -13,9 +13,9 @@ from fedbench.core.settings import Section, Several, Share, checked
 from fedbench.data.sources import Origin
 from fedbench.evaluation.attribution import Attribution
 from fedbench.evaluation.claims import Claim
-from fedbench.evaluation.table import METRICS as LABELS
+from fedbench.evaluation.table import METRICS
 from fedbench.study.files import variants_of
-from fedbench.study.keys import Layer, leaves, merge
+from fedbench.study.keys import Layer, leaves, merge, unmarked
 from fedbench.study.settings import DEFAULTS, KINDS, SECTIONS, Settings, apply, check_top_keys, has_real_sites, resolve
 from fedbench.study.tune import Tune
 
@@ -75,6 +75,9 @@ class Layers:
     def own(self, variant: str) -> list[Layer]:
         return [variants_of(layer).get(variant, {}) for layer in (self.file, self.overrides)]
 
+    def stacked(self, variant: str) -> Layer:
+        return reduce(apply, self.own(variant), self.base())
+
     def settings(self, variant: str) -> Settings:
         values = self.base()
         self._check_kinds(values)
@@ -122,7 +125,7 @@ class Layers:
             }
             meant = trained or variants
             if not any(
-                _is_read(path, value, s) and self._pinned(name).get(path, value) == value for name, s in meant.items()
+                _is_read(path, value, s) and self.pinned(name).get(path, value) == value for name, s in meant.items()
             ):
                 # The likeliest target is a variant in which the key is at work.
                 held = {name: dict(leaves(s.in_effect())).get(path) for name, s in meant.items()}
@@ -132,12 +135,12 @@ class Layers:
                     f"{path}={value} changes no selected variant: each sets its own, or has no use for it.{form}"
                 )
 
-    def _pinned(self, variant: str) -> Layer:
-        return {path: value for layer in self.own(variant) for path, value in leaves(layer)}
+    def pinned(self, variant: str) -> Layer:
+        return {path: value for layer in self.own(variant) for path, value in leaves(unmarked(layer))}
 
     def origin(self) -> Origin | None:
         """Taken from every variant, selected or not, so that all get the same rows, features and split."""
-        partitions = [reduce(apply, self.own(name), self.base())["partition"] for name in self.select(())]
+        partitions = [unmarked(self.stacked(name)["partition"]) for name in self.select(())]
         natural = [each for each in partitions if isinstance(each, dict) and has_real_sites(each)]
         if len({each.get("column") for each in natural}) > 1:
             raise InputError("Variants tell sites apart in different ways, so they could not share a split. Keep one.")
@@ -166,8 +169,8 @@ def check_terms(claim: Claim, variants: list[str]) -> None:
             raise InputError(f"Unknown variant '{variant}'. {suggest(variant, variants)}")
         if not re.fullmatch("all|(class|client|domain):.+", scope):
             raise InputError(f"Unknown scope '{scope}'. Use all, class:NAME, client:NAME or domain:NAME.")
-        if metric not in LABELS:
-            raise InputError(f"Unknown metric '{metric}'. {suggest(metric, LABELS)}")
+        if metric not in METRICS:
+            raise InputError(f"Unknown metric '{metric}'. {suggest(metric, METRICS)}")
 
 
 def check_name(name: str) -> None:

@@ -18,7 +18,7 @@ from fedbench.partition import PARTITIONERS
 from fedbench.simulation.clock import Clock
 from fedbench.simulation.participation import Participation
 from fedbench.simulation.plan import SimulatedPlan
-from fedbench.study.keys import Layer, merge
+from fedbench.study.keys import Inherited, Layer, merge, unmarked
 
 KINDS: dict[str, Registry[Any]] = {
     "partition": PARTITIONERS,
@@ -84,17 +84,17 @@ def has_real_sites(partition: Kind) -> bool:
 
 
 def apply(base: Layer, layer: Layer) -> Layer:
-    """`merge`, except that a new kind keeps only the keys that it also has."""
+    """`merge`, except that a new kind keeps only the keys that it also has, each marked as inherited."""
     kept = dict(base)
     for name, registry in KINDS.items():
         old, new = base.get(name), layer.get(name)
         if isinstance(old, dict) and isinstance(new, dict) and new.get("kind", old.get("kind")) != old.get("kind"):
-            kept[name] = {key: old[key] for key in registry.keys(new["kind"]) if key in old}
+            kept[name] = {key: Inherited.of(old[key]) for key in registry.keys(new["kind"]) if key in old}
     return merge(kept, layer)
 
 
 def resolve(values: Layer) -> Settings:
-    values = dict(values)
+    values = unmarked(values)
     for name, section in SECTIONS.items():
         values[name] = checked(section, values.get(name, {}), name)
     for name, registry in KINDS.items():

@@ -15,7 +15,18 @@ from fedbench.study.settings import Settings
 
 @dataclass(frozen=True)
 class Study:
-    """Checked and complete. Make one with `Study.load`."""
+    """Named variants of one set of settings, checked and complete. Make one with `Study.load`.
+
+    Attributes:
+        header: The keys of the whole study, such as `title`, `seeds` and `claims`.
+        variants: Each selected variant's settings by name, with every default written out.
+        origin: How rows are traced to real sites, or None if every variant simulates its clients.
+
+    Example:
+        >>> study = Study.load("compare", ["rounds=20"], only=["rf", "fedavg_iid"])
+        >>> study.variants["fedavg_iid"].train.lr
+        0.001
+    """
 
     header: Header
     variants: dict[str, Settings]
@@ -24,15 +35,13 @@ class Study:
 
     @property
     def name(self) -> str:
+        """It names the default results folder and the MLflow experiment."""
         return self.header.name
 
     @property
     def seeds(self) -> tuple[int, ...]:
+        """Each variant runs once with each."""
         return self.header.seeds
-
-    @property
-    def notes(self) -> list[str]:
-        return []
 
     @classmethod
     def load(
@@ -41,7 +50,17 @@ class Study:
         overrides: Iterable[str] | Mapping[str, Any] = (),
         only: Iterable[str] = (),
     ) -> "Study":
-        """`source` is a built-in study's name, a YAML file, what such a file would hold, or a study."""
+        """Read and check a study. No data is opened, but plug-in files are run.
+
+        Args:
+            source: A built-in study's name, a YAML file, what such a file would hold, or a study.
+            overrides: Changes to it, as `["rounds=20"]` or `{"rounds": 20}`.
+            only: The variants to keep. Default: all.
+
+        Raises:
+            ValueError: For an unknown key or variant, a bad value, settings that do not go together, or an
+                override that changes nothing.
+        """
         changes = read_overrides(overrides)
         if isinstance(source, Study):
             layers = replace(source._layers, overrides=merge(source._layers.overrides, changes))

@@ -58,7 +58,6 @@ def test_a_new_row_reaches_results_claims_and_the_report(mcc, monkeypatch):
     assert "mcc" in json.loads(Path("out/summary.json").read_text())["net"]
 
 
-@pytest.mark.xfail(reason="the monitor has its own list of curves", strict=True)
 def test_a_new_row_has_a_curve(mcc):
     results = run(STUDY, only=["net"])
     curve = results.rounds.query("part == 'test' and scope == 'all' and metric == 'mcc'")["value"]

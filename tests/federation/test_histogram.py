@@ -6,21 +6,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score, log_loss
 
+from fedbench import Study
+from fedbench.core.varints import decode, encode
 from fedbench.evaluation.attribution import shap_values
 from fedbench.evaluation.tally import softmax
-from fedbench.federation.clock import Clock
-from fedbench.federation.histogram import train_histogram
-from fedbench.federation.participation import Participation
-from fedbench.federation.plan import Plan
+from fedbench.federation import sums
+from fedbench.federation.methods.histogram import TreeSite
 from fedbench.models.boosting import BoostedTrees
 from fedbench.models.boosting.bins import GRID, Bins, grid_places
-from fedbench.models.boosting.client import Client, Clients
-from fedbench.models.boosting.messages import UNIT, Histograms
+from fedbench.models.boosting.messages import UNIT
 from fedbench.models.boosting.server import boost
-from fedbench.models.boosting.wire import decode, encode
+from fedbench.models.boosting.site import BinnedRows, OneSite
 from fedbench.models.trees import Trees
 from fedbench.partition import PARTITIONERS
 from fedbench.partition.base import follow
+from fedbench.simulation.train import simulate
 from tests.tables import flows, prepared, shard
 
 SMALL = {"trees": 5, "depth": 3}
@@ -32,10 +32,9 @@ def dealt(data, **partition):
 
 
 def trained(data, partition=None, seed=0, model=SMALL, clock=None, **participation):
-    plan = Plan.model_construct(
-        model={"kind": "boosted_trees", **model}, clock=clock or Clock(), participation=Participation(**participation)
-    )
-    return train_histogram(data, partition or dealt(data), plan, seed)
+    keys = {"model": {"kind": "boosted_trees", **model}, "clock": clock or {}, "participation": participation}
+    plan = Study.load({"strategy": {"kind": "histogram"}, **keys}).variants["default"]
+    return simulate(data, partition or dealt(data), plan, seed)
 
 
 def central(data, **model):
@@ -51,28 +50,6 @@ def curve(training, part, metric):
     return [record[4] for record in training.history if record[1:4] == (part, "all", metric)]
 
 
-def record(monkeypatch):
-    """The lists that every upload and every download will be added to."""
-    up, down = [], []
-    for name in ("survey", "histograms"):
-        method = getattr(Client, name)
-        monkeypatch.setattr(Client, name, lambda self, method=method: up.append(method(self)) or up[-1])
-    for name in ("send_setup", "send_level"):
-        method = getattr(Clients, name)
-        monkeypatch.setattr(Clients, name, lambda self, sent, method=method: down.append(sent) or method(self, sent))
-    return up, down
-
-
-class Replay:
-    """A link without clients, which plays back what they once sent."""
-
-    def __init__(self, messages, clients):
-        self.trips = [messages[i : i + clients] for i in range(0, len(messages), clients)]
-        self.sent = []
-        self.surveys = self.histograms = lambda: self.trips.pop(0)
-        self.send_setup = self.send_level = self.sent.append
-
-
 @pytest.mark.parametrize("task", TASKS)
 def test_the_trees_do_not_depend_on_the_partition(task):
     data = prepared(task=task)
@@ -85,23 +62,25 @@ def test_the_trees_do_not_depend_on_the_partition(task):
     ]
     assert np.sum(expected.feature >= 0) > 20
     for partition in partitions:
-        assert_same(trained(data, partition).predictors[0], expected)
+        assert_same(trained(data, partition).models.shared, expected)
 
 
-def test_the_recorded_messages_rebuild_the_model_and_are_what_is_counted(monkeypatch):
-    data, (up, down) = prepared(), record(monkeypatch)
-    training = trained(data, clock=Clock(sigma=0, median=2, mbit_per_second=0.008))  # 1,000 bytes a second
-    totals, link = training.totals["all"], Replay(up, 4)
-    assert totals["round_trips"] == len(link.trips) == 1 + 5 * 3
-    assert totals["bytes_up"] == sum(map(len, up)) == curve(training, "train", "bytes_up")[-1]
-    assert totals["bytes_down"] == 4 * sum(map(len, down))
-    assert training.totals["client:C2"]["bytes_up"] == sum(map(len, up[1::4]))
-    slowest = sum(max(map(len, trip)) for trip in link.trips) + sum(map(len, down))
-    assert totals["time"] == pytest.approx(5 * 2 + slowest / 1000)
+def test_the_messages_are_what_is_counted(monkeypatch):
+    answer, up, down = TreeSite.answer, [], []
 
-    rounds = boost(BoostedTrees(**SMALL), data.x.shape[1], 3, link)
-    assert_same(Trees.join([tree for trees in rounds for tree in trees]), training.predictors[0])
-    assert link.sent == down
+    def recording(site, request):
+        reply = answer(site, request)
+        (up if reply.arrays else down).append(reply.nbytes or request.nbytes)
+        return reply
+
+    monkeypatch.setattr(TreeSite, "answer", recording)
+    training = trained(prepared(), clock={"sigma": 0, "median": 2, "mbit_per_second": 0.008})  # 1,000 bytes a second
+    totals, trips = training.totals["all"], np.reshape(up, (-1, 4))
+    assert totals["round_trips"] == len(trips) == 1 + 5 * 3
+    assert totals["bytes_up"] == sum(up) == curve(training, "train", "bytes_up")[-1]
+    assert totals["bytes_down"] == sum(down)
+    assert training.totals["client:C2"]["bytes_up"] == trips[:, 1].sum()
+    assert totals["time"] == pytest.approx(5 * 2 + (trips.max(1).sum() + sum(down) / 4) / 1000)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -114,7 +93,7 @@ def test_it_is_within_a_hundredth_of_lightgbm_at_equal_settings(task):
     steps = {"learning_rate": 0.3, "reg_lambda": 1, "max_delta_step": 2}
     booster = lightgbm.train(objective | shape | steps, lightgbm.Dataset(data.x[data.train], data.y[data.train]), 20)
     x, y = data.x[data.test], data.y[data.test]
-    ours, theirs = softmax(trained(data, model={}).predictors[0].logits(x)), booster.predict(x)
+    ours, theirs = softmax(trained(data, model={}).models.shared.logits(x)), booster.predict(x)
     theirs = np.column_stack([1 - theirs, theirs]) if task == "binary" else theirs
     assert log_loss(y, ours) == pytest.approx(log_loss(y, theirs), abs=0.01)
     ours, theirs = (f1_score(y, p.argmax(1), average="macro") for p in (ours, theirs))
@@ -137,8 +116,8 @@ def test_a_stump_worked_by_hand(max_step, steps):
 @pytest.mark.parametrize(("task", "scaling"), [("binary", "standard"), ("multiclass", "min_max")])
 def test_thresholds_send_raw_rows_where_their_bins_went(task, scaling):
     data = prepared(task=task, scaling=scaling)
-    client = Client(data.x, data.y, len(data.classes))
-    rounds = boost(BoostedTrees(trees=5), data.x.shape[1], len(data.classes), Clients([client]))
+    client = BinnedRows(data.x, data.y, len(data.classes))
+    rounds = boost(BoostedTrees(trees=5), len(data.classes), OneSite(client))
     logits = Trees.join([tree for trees in rounds for tree in trees]).logits(data.x)
     np.testing.assert_array_equal(logits[:, -len(client.logits) :], client.logits.T)
 
@@ -159,24 +138,23 @@ def test_the_curves_end_at_the_models_own_scores():
     for part, rows in {"validation": data.validation, "test": data.test}.items():
         losses = curve(training, part, "log_loss")
         assert len(losses) == 5
-        assert losses[-1] == pytest.approx(log_loss(data.y[rows], softmax(training.predictors[0].logits(data.x[rows]))))
+        assert losses[-1] == pytest.approx(log_loss(data.y[rows], softmax(training.models.shared.logits(data.x[rows]))))
 
 
 def test_participation_is_seeded_and_everyone_still_downloads():
     data = prepared()
     first, again, other = (trained(data, seed=seed, fraction=0.5, dropout=0.2) for seed in (0, 0, 1))
-    assert_same(first.predictors[0], again.predictors[0])
+    assert_same(first.models.shared, again.models.shared)
     assert first.totals == again.totals != other.totals
     assert first.totals["all"]["bytes_up"] < trained(data).totals["all"]["bytes_up"]
     assert {first.totals[f"client:C{k}"]["bytes_down"] for k in range(1, 5)} == {first.totals["all"]["bytes_down"] / 4}
 
 
 def test_a_round_that_nobody_answers_adds_nothing():
-    data = prepared()
-    training = trained(data, dropout=0.999999)
-    assert len(set(curve(training, "train", "bytes_up"))) == 1
-    shares = np.bincount(data.y[data.train]) / len(data.y[data.train])
-    np.testing.assert_allclose(softmax(training.predictors[0].logits(data.x[:1]))[0], shares, rtol=1e-6)
+    training = trained(prepared(), model={"trees": 12, "depth": 2}, dropout=0.8)
+    silent = np.diff(curve(training, "train", "bytes_up")) == 0
+    assert 0 < silent.sum() < len(silent)
+    np.testing.assert_array_equal(np.diff(curve(training, "test", "log_loss")) == 0, silent)
 
 
 @pytest.mark.parametrize(("y", "classes"), [([1], 2), ([0, 0], 2), ([2], 3), ([0, 2, 2], 3)])
@@ -189,9 +167,10 @@ def test_absent_classes_and_constant_features_leave_finite_logits(y, classes):
 
 def test_sums_pass_32_bits():
     rows = 200_000
-    clients = Clients([Client(np.zeros((rows, 1), np.float32), np.arange(rows) % 2, 2)])
-    next(boost(BoostedTrees(), 1, 2, clients))
-    assert Histograms.decode(*clients.histograms()).hessians.tolist() == [rows * UNIT // 4]
+    site = BinnedRows(np.zeros((rows, 1), np.float32), np.arange(rows) % 2, 2)
+    next(boost(BoostedTrees(), 2, OneSite(site)))
+    cells, _, hessians = site.histograms()
+    assert sums.add_up([sums.sparse(cells, [hessians])] * 2, 1).tolist() == [2 * rows * UNIT // 4]
 
 
 def bins_of(values, most):

@@ -6,33 +6,25 @@ from scipy import stats
 
 from fedbench import Study
 from fedbench.evaluation.curves import to_target
-from fedbench.federation.clock import Clock
 from fedbench.federation.compression import TopK
-from fedbench.federation.kinds import STRATEGIES
-from fedbench.federation.loop import Federation
-from fedbench.models.learner import Shard, Trained
+from fedbench.models.learner import Trained
+from fedbench.simulation.clock import Clock
+from tests.federation.stubs import StubLearner, round_loop
 from tests.tables import run
 
 
-class Stepper:
-    """A learner that adds a client's row count to the weights, times 1, 2, 3..."""
-
-    def __init__(self, size=1):
-        self.step = np.arange(1, size + 1, dtype=np.float32)
-
-    def initial(self, key):
-        return np.zeros_like(self.step)
+class Stepper(StubLearner):
+    """Adds a client's row count to the weights, times 1, 2, 3..."""
 
     def train(self, weights, shard, key, correction=None):
-        return Trained(weights + len(shard.y) * self.step, 0.0, 1)
+        return Trained(weights + len(shard.y) * np.arange(1, self.size + 1, dtype=np.float32), 0.0, 1)
 
 
 def federation(rows, overrides, size=1):
     """Each client takes as many seconds as it has rows, and transfer takes none."""
     clock = {"median": float(np.mean(rows)), "sigma": 0, "by_rows": True, "mbit_per_second": 1e12}
     plan = Study.load({"clock": clock}, overrides).variants["default"]
-    shards = [Shard(None, np.zeros(n), None, None) for n in rows]
-    return Federation(Stepper(size), shards, STRATEGIES.build(plan.strategy), plan, seed=0)
+    return round_loop(Stepper(size), plan, rows)
 
 
 def test_staleness_and_mixing_on_a_hand_worked_schedule():
@@ -43,7 +35,7 @@ def test_staleness_and_mixing_on_a_hand_worked_schedule():
     #   6     0        4          6        1       1/2      31/6
     server = federation([2, 5], {"strategy.kind": "fedasync"})
     first = server.run_round(1)
-    assert (server.weights[0], server.now) == pytest.approx((4, 4))
+    assert (server.weights[0], server.link.meter.now) == pytest.approx((4, 4))
     updates = first + server.run_round(2)
     assert [(u.client, u.round, u.staleness, u.weights[0]) for u in updates] == [
         (0, 1, 0, 2),
@@ -51,15 +43,15 @@ def test_staleness_and_mixing_on_a_hand_worked_schedule():
         (1, 2, 2, 5),
         (0, 2, 1, 6),
     ]
-    assert (server.weights[0], server.now) == pytest.approx((31 / 6, 6))
-    assert server.arrivals.tolist() == [3, 1]
+    assert (server.weights[0], server.link.meter.now) == pytest.approx((31 / 6, 6))
+    assert server.link.meter.arrivals == [3, 1]
 
 
 def test_a_synchronous_round_takes_its_slowest_clients_time():
     server = federation([2, 5], {"clock.mbit_per_second": 64e-6})  # one second for 4 bytes each way
     for round in (1, 2):
         assert {update.staleness for update in server.run_round(round)} == {0}
-    assert (server.now, server.weights[0]) == pytest.approx((12, 2 * (2 * 2 + 5 * 5) / 7))
+    assert (server.link.meter.now, server.weights[0]) == pytest.approx((12, 2 * (2 * 2 + 5 * 5) / 7))
 
 
 def test_training_times_are_log_normal():
@@ -81,8 +73,8 @@ def test_top_k_keeps_the_largest_entries_in_the_smaller_encoding(size, share):
 def test_byte_counts_are_the_encoded_lengths():
     server = federation([2, 5, 3], {"compression.kind": "topk", "strategy.kind": "fedasync"}, size=1000)
     updates = server.run_round(1) + server.run_round(2)
-    assert server.bytes_up.sum() == sum(len(TopK().encode(u.delta)) for u in updates) == 6 * (200 * 4 + 125)
-    assert server.bytes_down.sum() == 6 * 4000
+    assert sum(server.link.meter.bytes_up) == sum(len(TopK().encode(u.delta)) for u in updates) == 6 * (200 * 4 + 125)
+    assert sum(server.link.meter.bytes_down) == 6 * 4000
 
 
 def test_error_feedback_sends_later_what_was_left_out():
@@ -101,3 +93,25 @@ def test_spending_to_the_target():
     history += [(r, "train", "all", name, 10.0 * r) for r in range(1, 5) for name in ("time", "bytes_up", "bytes_down")]
     assert to_target(history, 0.8) == {"rounds_to_target": 2, "time_to_target": 20, "bytes_to_target": 40}
     assert np.isnan(list(to_target(history, 0.95).values())).all()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"strategy": {"kind": "fedbuff", "buffer": 13}}, "waits for 13 updates, but only 12 arrived"),
+        ({"participation": {"dropout": 0.999999}}, "No client answered"),
+        (
+            {
+                "participation": {"dropout": 0.999999},
+                "model": {"kind": "boosted_trees"},
+                "strategy": {"kind": "histogram"},
+            },
+            "No site answered",
+        ),
+    ],
+)
+def test_a_model_that_was_never_trained_is_a_failure(workspace, change, message):
+    results = run({"variants": {"untrained": change, "just": {"strategy": {"kind": "fedbuff", "buffer": 12}}}})
+    (failure,) = results.failures
+    assert message in failure["reason"]
+    assert list(results.table().index) == ["just"]

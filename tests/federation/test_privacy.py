@@ -1,6 +1,7 @@
 """The noise that a client gets and the ε that it reports, against Opacus's accountant called directly."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from opacus.accountants import RDPAccountant
 
 from fedbench.core.errors import InputError
 from fedbench.core.settings import checked
-from fedbench.federation.privacy import Privacy, protect, spent
+from fedbench.federation.privacy import Privacy, noise_for, spent
 from fedbench.models.fused import FusedLearner
 from fedbench.models.learner import Noise, Shard, Train
 from fedbench.models.network import Network
@@ -34,7 +35,7 @@ def accounted(report, delta):
 )
 def test_the_reported_epsilon_is_the_accountants_and_just_within_the_target(epsilon, delta, rows, batches):
     privacy = Privacy(epsilon=epsilon, delta=delta)
-    report = spent(protect(shard_with(rows), privacy, TRAIN, 20), privacy, TRAIN, 20 * 5 * batches)
+    report = spent(rows, noise_for(rows, privacy, TRAIN, 20), privacy, TRAIN, 20 * 5 * batches)
     assert report["sample_rate"] == 1 / batches
     assert report["epsilon"] == pytest.approx(accounted(report, delta), rel=1e-12)
     assert 0.995 * epsilon < report["epsilon"] <= epsilon
@@ -42,19 +43,18 @@ def test_the_reported_epsilon_is_the_accountants_and_just_within_the_target(epsi
 
 def test_the_budget_covers_the_steps_that_training_takes_and_missed_rounds_cost_nothing():
     privacy, network = Privacy(epsilon=2), Network((1, 2), (), ())
-    shard = protect(shard_with(1000), privacy, TRAIN, 3)
+    shard = replace(shard_with(1000), noise=noise_for(1000, privacy, TRAIN, 3))
     steps = FusedLearner(network, TRAIN).train(network.initial(0), shard, 0).steps
-    none, one, three = (spent(shard, privacy, TRAIN, rounds * steps) for rounds in (0, 1, 3))
+    none, one, three = (spent(1000, shard.noise, privacy, TRAIN, rounds * steps) for rounds in (0, 1, 3))
     assert 0 == none["epsilon"] < one["epsilon"] < 1.99 < three["epsilon"] <= 2
     assert one["epsilon"] == pytest.approx(accounted(one, 1e-5), rel=1e-12)
 
 
 def test_what_each_pair_of_settings_means():
     def noise(**settings):
-        return protect(shard_with(100), Privacy(**settings), TRAIN, 1).noise
+        return noise_for(100, Privacy(**settings), TRAIN, 1)
 
     assert [Privacy().active, Privacy(clip=2).active, Privacy(epsilon=8).active] == [False, True, True]
-    assert noise() is None
     assert noise(clip=2) == Noise(2, 0)
     assert noise(epsilon=8).clip == 1
     assert noise(epsilon=8, clip=2) == Noise(2, noise(epsilon=8).multiplier)
@@ -63,21 +63,21 @@ def test_what_each_pair_of_settings_means():
 def test_only_an_epsilon_needs_opacus(monkeypatch):
     monkeypatch.setitem(sys.modules, "opacus.accountants", None)
     privacy = Privacy(clip=1)
-    report = spent(protect(shard_with(500), privacy, TRAIN, 1), privacy, TRAIN, 20)
+    report = spent(500, noise_for(500, privacy, TRAIN, 1), privacy, TRAIN, 20)
     assert np.isnan(report.pop("epsilon"))
     assert report == {"noise_multiplier": 0, "sample_rate": 0.25, "steps": 20}
     with pytest.raises(InputError, match="pip install opacus"):
-        protect(shard_with(500), Privacy(epsilon=1, delta=0.00123), TRAIN, 1)  # a request that is not cached
+        noise_for(500, Privacy(epsilon=1, delta=0.00123), TRAIN, 1)  # a request that is not cached
 
 
 def test_a_client_without_rows_spends_nothing():
     privacy = Privacy(epsilon=1)
-    assert spent(protect(shard_with(0), privacy, TRAIN, 5), privacy, TRAIN, 0)["epsilon"] == 0
+    assert spent(0, noise_for(0, privacy, TRAIN, 5), privacy, TRAIN, 0)["epsilon"] == 0
 
 
 def test_an_unreachable_epsilon_is_refused():
     with pytest.raises(InputError, match=r"privacy\.epsilon is 0\.01, .* below about 0\.103"):
-        protect(shard_with(1000), Privacy(epsilon=0.01), TRAIN, 10)
+        noise_for(1000, Privacy(epsilon=0.01), TRAIN, 10)
 
 
 @pytest.mark.parametrize(("key", "value"), [("epsilon", 0), ("delta", 0), ("delta", 1), ("clip", -1)])

@@ -10,9 +10,8 @@ import pytest
 
 from fedbench import Study, load_model
 from fedbench.core.errors import InputError
-from tests.tables import exports, flows, predictions, run
+from tests.tables import doc_blocks, doc_files, exports, flows, predictions, run
 
-DOCS = Path(__file__).parents[2] / "docs"
 HALF = """
 class Half:
     def __init__(self, share: float = 0.5):
@@ -22,10 +21,6 @@ class Half:
         weights += self.share * sum(u.rows * u.delta for u in updates) / sum(u.rows for u in updates)
         return weights
 """
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
 @pytest.mark.parametrize("page", ["own-data.md", "own-method.md", "sites.md"])
@@ -42,13 +37,11 @@ def test_the_docs_examples_run(cli, csv, page, monkeypatch):
     monkeypatch.setattr("fedbench.runs.workers.cpu_count", lambda: 1)
     flows(seed=1).drop(columns="attack").to_csv("new.csv", index=False)
     exports(Path("exports"), rows=300)
-    scripts = []
-    for block in blocks(page, "(?:python|yaml)"):
-        if named := re.match(r"# (\w+\.(py|yaml))\n", block):
-            Path(named[1]).write_text(block)
-        else:
-            scripts.append(block)
-    commands = [line for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines()]
+    files = doc_files(page)
+    for name, source in files.items():
+        Path(name).write_text(source)
+    scripts = [block for block in doc_blocks(page, "(?:python|yaml)") if block not in files.values()]
+    commands = [line for block in doc_blocks(page, "sh") for line in block.replace("\\\n", "").splitlines()]
     assert commands
     for command in commands:
         done = cli(*shlex.split(command, comments=True)[1:])

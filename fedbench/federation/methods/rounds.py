@@ -9,7 +9,7 @@ import numpy as np
 from fedbench.core.arrays import Vector
 from fedbench.core.errors import InputError
 from fedbench.evaluation.metrics import NAN
-from fedbench.federation.clients import CLIENTS, overrides, private_layers, uses_torch
+from fedbench.federation.clients import CLIENTS, check_members, overrides, private_layers, uses_torch
 from fedbench.federation.link import Link, ask
 from fedbench.federation.messages import Request
 from fedbench.federation.method import Facts, Method, Models, SiteHalf
@@ -102,6 +102,7 @@ def in_rounds(cls: type[Strategy]) -> type[Method]:
 
 def _check_client(plan: Plan) -> None:
     client, kind = CLIENTS.build(plan.client), f"client.kind={plan.client['kind']}"
+    check_members(client)
     if uses_torch(client) and not find_spec("torch"):
         raise InputError(f"{kind} needs PyTorch. Install it with: pip install torch")
     if uses_torch(client) and not MODELS.build(plan.model).has_module:

@@ -17,7 +17,7 @@ ABSENT_ROWS = 0.01  # what a class without rows counts as, so that its logit is 
 Grown = tuple[Level, Ints]  # a level, and its nodes' hessians
 
 
-class Sites(Protocol):
+class AllSites(Protocol):
     """All the sites together."""
 
     def survey(self) -> tuple[Ints, Ints]:
@@ -31,7 +31,7 @@ class Sites(Protocol):
     def descend(self, level: Level) -> None: ...
 
 
-def boost(settings: Boosting, classes: int, sites: Sites) -> Iterator[list[Tree]]:
+def boost(settings: Boosting, classes: int, sites: AllSites) -> Iterator[list[Tree]]:
     """First one leaf that holds the classes' prior, then each boosting round's trees."""
     class_counts, grid_counts = sites.survey()
     outputs = np.eye(classes, dtype=np.float32)[1 if classes == 2 else 0 :]  # the logit that each tree adds to
@@ -49,7 +49,7 @@ def _prior(class_counts: Ints) -> Vector:
     return np.array(np.diff(logits) if len(logits) == 2 else logits, np.float32)
 
 
-def _grow(settings: Boosting, bins: Bins, trees: int, sites: Sites) -> Iterator[Grown]:
+def _grow(settings: Boosting, bins: Bins, trees: int, sites: AllSites) -> Iterator[Grown]:
     """All of a round's trees at once, so that they share one round trip a level."""
     histograms = _histograms(sites, trees, bins)
     sums = histograms[:, 0]
@@ -70,7 +70,7 @@ def _grow(settings: Boosting, bins: Bins, trees: int, sites: Sites) -> Iterator[
     yield leaves, sums[:, 1]
 
 
-def _histograms(sites: Sites, nodes: int, bins: Bins) -> Ints:
+def _histograms(sites: AllSites, nodes: int, bins: Bins) -> Ints:
     """Nodes by cells by gradient and hessian."""
     return sites.histograms(nodes * int(bins.starts[-1])).reshape(nodes, -1, 2)
 

@@ -99,7 +99,8 @@ class Search:
                     continue
                 complete = self.study.get_trials(states=[TrialState.COMPLETE])
                 pruner = Pruner(complete, self.objective, self.direction, run.settings.rounds)
-                pending[self.trainer.start(run, pruner)] = trial, run
+                # The pruner counts in `rounds`, so a training that ignores that key runs to its end.
+                pending[self.trainer.start(run, pruner if run.settings.reads("rounds") else None)] = trial, run
             else:
                 future, outcome = self.trainer.next_finished(pending)
                 self._tell(*pending.pop(future), outcome)

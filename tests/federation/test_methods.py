@@ -3,10 +3,10 @@ import pytest
 from sklearn.utils.class_weight import compute_class_weight
 
 from fedbench import Study, Update
-from fedbench.federation.shards import shard_of
+from fedbench.federation.rows import Rows
 from fedbench.federation.strategies import FedAvg
-from fedbench.federation.train import train
 from fedbench.partition import PARTITIONERS
+from fedbench.simulation.train import train
 from tests.tables import prepared
 
 
@@ -27,15 +27,15 @@ def test_fedavg_weights_by_rows():
 def test_fedavg_with_one_full_batch_step_is_central_training(backend):
     step = {"epochs": 1, "batch_size": 10**6, "optimizer": "sgd", "lr": 0.5, "class_weight": "none"}
     shared = {"train": step | {"backend": backend}, "model.dropout": [0, 0]}
-    federated = trained(shared).predictors[0].weights
-    central = trained(shared | {"strategy.kind": "central"}).predictors[0].weights
+    federated = trained(shared).models.shared.weights
+    central = trained(shared | {"strategy.kind": "central"}).models.shared.weights
     np.testing.assert_allclose(federated, central, atol=1e-5)
-    assert np.abs(central - trained(shared | {"rounds": 1}).predictors[0].weights).max() > 0.01
+    assert np.abs(central - trained(shared | {"rounds": 1}).models.shared.weights).max() > 0.01
 
 
 def test_one_client_alone_is_central_training():
-    alone = trained({"strategy.kind": "local", "partition.clients": 1}).predictors[0]
-    np.testing.assert_array_equal(alone.weights, trained({"strategy.kind": "central"}).predictors[0].weights)
+    alone = trained({"strategy.kind": "local", "partition.clients": 1}).models.by_site["C1"]
+    np.testing.assert_array_equal(alone.weights, trained({"strategy.kind": "central"}).models.shared.weights)
 
 
 def test_early_stopping_keeps_the_lowest_validation_loss():
@@ -45,12 +45,12 @@ def test_early_stopping_keeps_the_lowest_validation_loss():
     best = int(np.argmin(losses)) + 1
     assert len(losses) == best + 3
     np.testing.assert_array_equal(
-        stopped.predictors[0].weights, trained(noisy | {"rounds": best}).predictors[0].weights
+        stopped.models.shared.weights, trained(noisy | {"rounds": best}).models.shared.weights
     )
 
 
-def test_class_weights_come_from_the_holders_own_labels():
+def test_class_weights_come_from_the_clients_own_labels():
     data = prepared()
-    shard = shard_of(data, np.flatnonzero(data.y != 1), Study.load({}).variants["default"])
+    shard = Rows(data.x[data.y != 1], data.y[data.y != 1]).shard(Study.load({}).variants["default"].train, 3)
     expected = compute_class_weight("balanced", classes=np.array([0, 2]), y=shard.y)
     np.testing.assert_allclose(shard.class_weights[[0, 2]], expected, rtol=1e-6)
