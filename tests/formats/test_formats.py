@@ -42,6 +42,11 @@ def test_models_give_their_stored_predictions(sample):
             assert scored["predicted"].tolist() == saved["predicted"].tolist()
 
 
+def test_every_variant_has_the_facts_that_its_method_states_today(sample):
+    for name, stored in Results("run").manifest["variants"].items():
+        assert stored["facts"] == Study.load("study.yaml").variants[name].stored_facts()
+
+
 def test_the_tuning_store_holds_its_trials(sample):
     name = Results("tuned").manifest["tuning"]["search"]
     trials = optuna.load_study(study_name=name, storage="sqlite:///tuned/optuna.db").trials

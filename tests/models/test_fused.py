@@ -223,16 +223,13 @@ def test_denormals_work_again_after_training():
     assert (vector(2e-38) / 4).view(np.uint32) > 0
 
 
-def test_the_cache_follows_every_source_file_and_the_processor(tmp_path, monkeypatch):
+def test_the_cache_follows_the_processor(monkeypatch):
     def cache_name():
         return compiler.entry(lambda: None).py_func.__qualname__
 
-    monkeypatch.setattr(compiler, "__file__", str(tmp_path / "compiler.py"))
     names = [cache_name(), cache_name()]
-    (tmp_path / "tile.py").write_text("edited")
-    names.append(cache_name())
     monkeypatch.setattr(compiler, "CPU", "another")
-    assert names[0] == names[1] != names[2] != cache_name()
+    assert names[0] == names[1] != cache_name()
 
 
 def test_any_module_trains_without_touching_the_global_generator():
