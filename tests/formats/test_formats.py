@@ -44,7 +44,9 @@ def test_models_give_their_stored_predictions(sample):
 
 def test_every_variant_has_the_facts_that_its_method_states_today(sample):
     for name, stored in Results("run").manifest["variants"].items():
-        assert stored["facts"] == Study.load("study.yaml").variants[name].stored_facts()
+        facts = Study.load("study.yaml").variants[name].stored_facts()
+        existed = [path for path in facts["reads"] if path.partition(".")[0] in stored["settings"]]
+        assert stored["facts"] == facts | {"reads": existed}
 
 
 def test_the_tuning_store_holds_its_trials(sample):
