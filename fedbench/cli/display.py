@@ -10,15 +10,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.table import Table
 
 from fedbench.cli.terminal import console
+from fedbench.evaluation.table import METRICS
 from fedbench.results.results import Results
-
-HEADINGS = {
-    "accuracy": "accuracy",
-    "macro_f1": "macro-F1",
-    "auc": "AUC",
-    "false_alarm_rate": "false alarms",
-    "miss_rate": "misses",
-}
 
 
 @contextmanager
@@ -34,7 +27,8 @@ def show_results(results: Results) -> None:
     out, manifest = console(), results.manifest
     card, seeds = next(iter(manifest["variants"].values()))["data"], len(manifest["seeds"])
     rows = sum(card["classes_after"].values())
-    out.print(f"{manifest['name']} on {card['name']}: {rows:,} rows, {seeds} seed{'s' * (seeds > 1)}", style="bold")
+    noun = "seed" if seeds == 1 else "seeds"
+    out.print(f"{manifest['name']} on {card['name']}: {rows:,} rows, {seeds} {noun}", style="bold")
     if card["synthetic"]:
         out.print("Synthetic data: these numbers say nothing about real traffic. Give --data for that.", style="yellow")
     for note in dict.fromkeys(notes(manifest)):
@@ -60,10 +54,10 @@ def notes(manifest: dict[str, Any]) -> Iterator[str]:
     yield from (note for variant in variants for note in variant["data"]["notes"])
     yield from [] if first["sites"] else dropped(first["dropped"])  # the sites' many are in the report
     yield from (f"Warning: {warning}" for warning in first["warnings"])
-    if first["files"] > 1 and all(v["settings"]["partition"]["kind"] in ("iid", "dirichlet") for v in variants):
+    if first["files"] > 1 and not any(variant["facts"]["real_sites"] for variant in variants):
         yield f"{first['files']} files were pooled for simulated clients. If each is a site, try: fedbench run sites"
     if variants[0]["settings"]["data"]["split"] == "site":
-        yield "Each site was held out in turn. Variants in which a site trains alone cannot be run that way."
+        yield "Each site was held out in turn. Variants in which a site trains alone cannot be run with this split."
 
 
 def dropped(reasons: dict[str, str]) -> list[str]:
@@ -76,20 +70,19 @@ def dropped(reasons: dict[str, str]) -> list[str]:
 
 
 def comparison(results: Results) -> Table:
-    table = Table("variant", *HEADINGS.values(), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    headings = {name: metric.short for name, metric in METRICS.items() if metric.short}
+    table = Table("variant", *headings.values(), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.columns[0].no_wrap = True
     means, deviations = results.table(), results.table(statistic="std")
     for name in means.index:
-        table.add_row(name, *(cell(means.at[name, metric], deviations.at[name, metric]) for metric in HEADINGS))
-    alone = [
-        name for name in means.index if results.manifest["variants"][name]["settings"]["strategy"]["kind"] == "local"
-    ]
-    for name in alone:
+        table.add_row(name, *(cell(means.at[name, metric], deviations.at[name, metric]) for metric in headings))
+    per_site = [name for name in means.index if results.manifest["variants"][name]["facts"]["model_per_site"]]
+    for name in per_site:
         rows = results.metrics[
             (results.metrics["variant"] == name) & results.metrics["scope"].str.startswith("client:")
         ]
         own = rows.groupby(["metric", "seed"])["value"].mean()
-        table.add_row(f"{name}, own rows", *(cell(own[metric].mean(), own[metric].std()) for metric in HEADINGS))
+        table.add_row(f"{name}, own rows", *(cell(own[metric].mean(), own[metric].std()) for metric in headings))
     return table
 
 

@@ -1,8 +1,8 @@
 """The page of every study. A block with nothing to show yields nothing, and nor does a section of them."""
 
-from fedbench.report.papers import Layout
+from fedbench.report.papers import BlockList
 
-SECTIONS: dict[str, Layout] = {
+SECTIONS: dict[str, BlockList] = {
     "Summary": [
         {"kind": "statement"},
         {"kind": "site_alarms", "name": "site_alarms"},
@@ -44,6 +44,7 @@ SECTIONS: dict[str, Layout] = {
                 "miss_rate",
                 "ece",
             ],
+            "headlines": True,
         },
         {"kind": "ranking", "name": "comparison", "metrics": ["accuracy", "macro_f1"]},
     ],
@@ -102,7 +103,7 @@ SECTIONS: dict[str, Layout] = {
             "kind": "table",
             "name": "traffic",
             "caption": "Traffic and virtual time over all rounds.",
-            "ways": ["federated"],
+            "roles": ["federated"],
             "columns": ["accuracy", "bytes_up", "bytes_down", "bytes_total", "round_trips", "time"],
         },
         {
@@ -113,7 +114,7 @@ SECTIONS: dict[str, Layout] = {
                     "kind": "table",
                     "name": "target",
                     "caption": "What it took to reach the target.",
-                    "ways": ["federated"],
+                    "roles": ["federated"],
                     "columns": ["accuracy", "reached", "rounds_to_target", "time_to_target", "bytes_to_target"],
                 }
             ],
@@ -129,4 +130,4 @@ SECTIONS: dict[str, Layout] = {
     ],
     "Data and settings": [{"kind": "preparation"}, {"kind": "settings"}],
 }
-PAGE: Layout = [{"kind": "section", "title": title, "blocks": blocks} for title, blocks in SECTIONS.items()]
+PAGE: BlockList = [{"kind": "section", "title": title, "blocks": blocks} for title, blocks in SECTIONS.items()]

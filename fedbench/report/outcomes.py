@@ -11,11 +11,9 @@ from fedbench.report.context import TRAINED, Report, Variant, scope_name
 from fedbench.report.intervals import binomial
 from fedbench.report.parts import Number
 
-REAL_SITES = ("site", "file", "column")  # kinds of partition
-
 
 @dataclass(frozen=True)
-class Outcome:
+class SiteOutcome:
     """Each count is for every seed of the study, and NaN where the run failed."""
 
     attacks: Floats
@@ -37,20 +35,20 @@ class Outcome:
 
 def site_variants(report: Report) -> list[Variant]:
     """Those whose clients are real sites, provided that one of them sets a threshold for each."""
-    variants = [v for v in report.select(ways=TRAINED) if v.settings["partition"]["kind"] in REAL_SITES]
+    variants = [v for v in report.select(roles=TRAINED) if v.facts["real_sites"]]
     found = report.thresholds
     by_site = set(found["variant"][found["scope"].str.startswith("client:")])
     return variants if any(variant.name in by_site for variant in variants) else []
 
 
-def site_outcomes(report: Report) -> dict[str, dict[str, Outcome]]:
+def site_outcomes(report: Report) -> dict[str, dict[str, SiteOutcome]]:
     """By site, then by variant. They are counted from predictions, since only a binary task records counts."""
-    found: dict[str, dict[str, Outcome]] = {}
+    found: dict[str, dict[str, SiteOutcome]] = {}
     for variant in site_variants(report):
         counts = pd.concat({seed: _counts(report, variant, seed) for seed in variant.seeds})
         for site in map(scope_name, report.clients(variant.name)):
             own = counts.reindex(pd.MultiIndex.from_product([variant.seeds, [site]]), fill_value=0).droplevel(1)
-            found.setdefault(site, {})[variant.name] = Outcome(*np.array(own.reindex(report.seeds), float).T)
+            found.setdefault(site, {})[variant.name] = SiteOutcome(*np.array(own.reindex(report.seeds), float).T)
     return found
 
 

@@ -9,13 +9,16 @@ import pandas as pd
 
 from fedbench.data.prepare import Prepared
 from fedbench.evaluation.claims import Verdict
+from fedbench.evaluation.table import METRICS
 from fedbench.partition import Partition
 from fedbench.results.folds import Contribution, Fold, fold_name, join_folds
 from fedbench.results.format import FORMAT, MANIFEST, write_json
 from fedbench.results.run_folder import Identity, Scored, write_run
+from fedbench.results.stored import run_path
 from fedbench.study.paper import against_paper
 from fedbench.study.settings import Settings
 from fedbench.study.study import Study
+from fedbench.study.surprises import surprises
 
 COLUMNS = {
     "results": ["scope", "metric", "value"],
@@ -23,7 +26,6 @@ COLUMNS = {
     "timings": ["metric", "value"],
 }
 RunKey = tuple[str, int]  # variant, seed
-HEADLINE = ("accuracy", "macro_f1", "auc", "false_alarm_rate", "miss_rate", "ece")
 
 
 class Writer:
@@ -47,7 +49,7 @@ class Writer:
             self.folds.setdefault(key, []).append(Fold(run.held_out, result, data.y[data.test], scored.scores))
 
     def _folder(self, key: RunKey) -> Path:
-        return self.folder / "runs" / key[0] / str(key[1])
+        return run_path(self.folder, *key)
 
     def finish(self, data: dict[str, Prepared]) -> None:
         """`data` has the first seed's rows of each variant that ran, in the study's order."""
@@ -65,7 +67,7 @@ class Writer:
             "format": FORMAT,
             **self.study.header.model_dump(mode="json"),
             "paper": paper,
-            "notes": list(self.study.notes),
+            "notes": surprises(self.study),
             "tuning": self.tuning,
             "commit": git_commit(),
             "variants": {name: _describe(self.study.variants[name], each) for name, each in data.items()},
@@ -120,6 +122,7 @@ def _describe(settings: Settings, data: Prepared) -> dict[str, Any]:
 
 
 def summary(results: pd.DataFrame) -> dict[str, dict[str, float]]:
-    overall = results[(results["scope"] == "all") & results["metric"].isin(HEADLINE)]
+    headlines = [name for name, metric in METRICS.items() if metric.headline]
+    overall = results[(results["scope"] == "all") & results["metric"].isin(headlines)]
     means = overall.groupby(["variant", "metric"], sort=False)["value"].mean().round(6)
     return {name: means[name].dropna().to_dict() for name in overall["variant"].unique()}

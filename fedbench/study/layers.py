@@ -13,10 +13,10 @@ from fedbench.core.settings import Section, Several, Share, checked
 from fedbench.data.sources import Origin
 from fedbench.evaluation.attribution import Attribution
 from fedbench.evaluation.claims import Claim
-from fedbench.evaluation.names import LABELS
+from fedbench.evaluation.table import METRICS
 from fedbench.study.files import variants_of
-from fedbench.study.keys import Layer, leaves, merge
-from fedbench.study.settings import DEFAULTS, KINDS, NATURAL, SECTIONS, Settings, apply, check_top_keys, resolve
+from fedbench.study.keys import Layer, leaves, merge, unmarked
+from fedbench.study.settings import DEFAULTS, KINDS, SECTIONS, Settings, apply, check_top_keys, has_real_sites, resolve
 from fedbench.study.tune import Tune
 
 
@@ -75,6 +75,9 @@ class Layers:
     def own(self, variant: str) -> list[Layer]:
         return [variants_of(layer).get(variant, {}) for layer in (self.file, self.overrides)]
 
+    def stacked(self, variant: str) -> Layer:
+        return reduce(apply, self.own(variant), self.base())
+
     def settings(self, variant: str) -> Settings:
         values = self.base()
         self._check_kinds(values)
@@ -117,10 +120,12 @@ class Layers:
                     )
         for path, value in leaves(_settings_of(changes)):
             # Central variants are scored by client, but a partition is meant for those that train by client.
-            trained = {name: s for name, s in variants.items() if not s.pooled or not path.startswith("partition.")}
+            trained = {
+                name: s for name, s in variants.items() if not s.facts.pooled or not path.startswith("partition.")
+            }
             meant = trained or variants
             if not any(
-                _is_read(path, value, s) and self._pinned(name).get(path, value) == value for name, s in meant.items()
+                _is_read(path, value, s) and self.pinned(name).get(path, value) == value for name, s in meant.items()
             ):
                 # The likeliest target is a variant in which the key is at work.
                 held = {name: dict(leaves(s.in_effect())).get(path) for name, s in meant.items()}
@@ -130,13 +135,13 @@ class Layers:
                     f"{path}={value} changes no selected variant: each sets its own, or has no use for it.{form}"
                 )
 
-    def _pinned(self, variant: str) -> Layer:
-        return {path: value for layer in self.own(variant) for path, value in leaves(layer)}
+    def pinned(self, variant: str) -> Layer:
+        return {path: value for layer in self.own(variant) for path, value in leaves(unmarked(layer))}
 
     def origin(self) -> Origin | None:
         """Taken from every variant, selected or not, so that all get the same rows, features and split."""
-        partitions = [reduce(apply, self.own(name), self.base())["partition"] for name in self.select(())]
-        natural = [each for each in partitions if isinstance(each, dict) and each["kind"] in NATURAL]
+        partitions = [unmarked(self.stacked(name)["partition"]) for name in self.select(())]
+        natural = [each for each in partitions if isinstance(each, dict) and has_real_sites(each)]
         if len({each.get("column") for each in natural}) > 1:
             raise InputError("Variants tell sites apart in different ways, so they could not share a split. Keep one.")
         return Origin(natural[0].get("column")) if natural else None
@@ -148,7 +153,7 @@ def _is_read(path: str, value: Any, settings: Settings) -> bool:
         section in SECTIONS and key and dict(leaves(SECTIONS[section]().model_dump())).get(key) == value
     ):
         return True  # harmless, and usual in a command line that is reused with --only
-    if path == "train.mu" and not settings.in_rounds:
+    if path == "train.mu" and not settings.reads(path):
         return False
     read = settings.in_effect()
     return section in read and (section not in KINDS or key.partition(".")[0] in read[section])
@@ -164,8 +169,8 @@ def check_terms(claim: Claim, variants: list[str]) -> None:
             raise InputError(f"Unknown variant '{variant}'. {suggest(variant, variants)}")
         if not re.fullmatch("all|(class|client|domain):.+", scope):
             raise InputError(f"Unknown scope '{scope}'. Use all, class:NAME, client:NAME or domain:NAME.")
-        if metric not in LABELS:
-            raise InputError(f"Unknown metric '{metric}'. {suggest(metric, LABELS)}")
+        if metric not in METRICS:
+            raise InputError(f"Unknown metric '{metric}'. {suggest(metric, METRICS)}")
 
 
 def check_name(name: str) -> None:

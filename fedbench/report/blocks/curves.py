@@ -9,59 +9,20 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from fedbench.report.blocks.classes import band_note
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.context import Report, Variant, describe
+from fedbench.report.context import Report, Variant
 from fedbench.report.drawing import (
-    REFERENCE_COLOURS,
-    VARIANT_COLOURS,
     label,
     legend,
     panels,
     room,
-    variant_style,
 )
-from fedbench.report.measures import unit
+from fedbench.report.looks import MOST_LINES, groups, partition_label, skew_label, styles
+from fedbench.report.measures import heading
+from fedbench.report.notes import band_note
 from fedbench.report.parts import Chart
+from fedbench.report.registry import Parts, block
 
-MOST_LINES = 5  # in a panel, besides the reference
 MOST_CURVES = 24  # in a figure
-
-
-def groups(variants: Sequence[Variant]) -> list[list[Variant]]:
-    """Panels of few lines. Variants with the same skew belong together, whatever their number of clients."""
-    if len(variants) <= MOST_LINES:
-        return [list(variants)] if variants else []
-    # Where most variants have a partition of their own, they would each get a panel.
-    key = _kind if 2 * len(set(map(_skew, variants))) > len(variants) else _skew
-    by_skew: dict[str, list[Variant]] = {}
-    for variant in variants:
-        by_skew.setdefault(key(variant), []).append(variant)
-    return [
-        [alike[k] for k in part]
-        for alike in by_skew.values()
-        for part in np.array_split(range(len(alike)), -(-len(alike) // MOST_LINES))
-    ]
-
-
-def _kind(variant: Variant) -> str:
-    return str(variant.settings["partition"]["kind"])
-
-
-def _skew(variant: Variant) -> str:
-    return describe({key: value for key, value in variant.settings["partition"].items() if key != "clients"})
-
-
-def styles(report: Report) -> dict[str, dict[str, Any]]:
-    """Colours go to federated variants in the order of the panels, so that a panel's lines differ."""
-    federated = [variant for variant in report.variants.values() if variant.way == "federated"]
-    coloured = [variant.name for group in groups(federated) for variant in group]
-    grey = [name for name in report.variants if name not in coloured]
-    return {
-        name: variant_style(position, colours)
-        for names, colours in ((coloured, VARIANT_COLOURS), (grey, REFERENCE_COLOURS))
-        for position, name in enumerate(names)
-    }
 
 
 @block
@@ -77,7 +38,7 @@ def ranking(report: Report, name: str, metrics: Sequence[str]) -> Parts:
         panel.hlines(places, 0, 1, colors="#ececec", linewidth=0.6, transform=panel.get_yaxis_transform())
         panel.hlines(places, mean - np.nan_to_num(sd), mean + np.nan_to_num(sd), colors=colours)
         panel.scatter(mean, places, s=16, c=colours, zorder=3)
-        panel.set(xlabel=unit(metric).label, ylim=(len(names) - 0.4, -0.6), yticks=[])
+        panel.set(xlabel=heading(metric), ylim=(len(names) - 0.4, -0.6), yticks=[])
         panel.locator_params(axis="x", nbins=5)
         panel.grid(axis="x")
     axes[0].set_yticks(places, [label(variant) for variant in names])
@@ -101,12 +62,12 @@ def curves(
     """
     chosen = [v for v in report.select(variants) if not report.history(v.name, metrics[0]).empty]
     chosen = [v for v in chosen if report.history(v.name, without).empty]
-    chosen = _distinct([variant for variant in chosen if variant.way == "federated"] or chosen)
+    chosen = _distinct([variant for variant in chosen if variant.role == "federated"] or chosen)
     if not chosen:
         return
     crowded = len(chosen) > MOST_CURVES
     chosen = _leading(report, chosen) if crowded else chosen
-    central = report.select([reference]) if reference else report.ranked("central")[:1]
+    central = report.select([reference]) if reference else report.ranked("pooled")[:1]
     levels = [variant.name for variant in central if variant not in chosen]
     rows, looks = groups(chosen), styles(report)
     figure, axes = panels(
@@ -119,7 +80,7 @@ def curves(
         drawn = [variant.name for variant in group]
         lines = [_curve(panel, report.history(variant, metric), looks[variant]) for variant in drawn]
         lines += [_level(panel, report, level, metric, looks[level]) for level in levels]
-        panel.set(xlabel="Round", ylabel=unit(metric).label + " on test rows" * (metric != "loss"))
+        panel.set(xlabel="Round", ylabel=heading(metric) if metric == "loss" else f"{heading(metric)} on test rows")
         if metric == "loss":
             panel.set_yscale("log")
             panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
@@ -130,23 +91,28 @@ def curves(
         panel.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
         panel.grid()
         if len(rows) > 1:
-            panel.set_title(label(_skew(group[0]) if len(set(map(_skew, group))) == 1 else _kind(group[0])))
+            panel.set_title(
+                label(skew_label(group[0]) if len(set(map(skew_label, group))) == 1 else partition_label(group[0]))
+            )
         if metric == metrics[-1]:
             names = [*map(label, drawn), *(f"{label(level)}, final" for level in levels)]
             legend(panel, lines, names, loc="center left", bbox_to_anchor=(1.02, 0.5), handlelength=2.6)
-    what = " and ".join([unit(metrics[0]).label, *(unit(metric).label.lower() for metric in metrics[1:])])
-    before = (
-        " Rounds show a model before any calibration or threshold, so variants that differ only in those share a line."
-    )
+    what = " and ".join([heading(metrics[0]), *(heading(metric).lower() for metric in metrics[1:])])
     caption = f"{title} {what} by round. {band_note(len(report.seeds))}".strip()
-    caption += f" These are each partition's {MOST_LINES} best by macro-F1; rounds.csv has them all." * crowded
-    yield Chart(name, caption + before * any(variant.decides for variant in report.select(variants)), figure)
+    if crowded:
+        caption += f" These are each partition's {MOST_LINES} best by macro-F1; rounds.csv has them all."
+    if any(variant.decides for variant in report.select(variants)):
+        caption += (
+            " Rounds show a model before any calibration or threshold, so variants that differ only in those share "
+            "a line."
+        )
+    yield Chart(name, caption, figure)
 
 
 def _leading(report: Report, variants: Sequence[Variant]) -> list[Variant]:
     ranked = [variant for variant in report.ranked() if variant in variants]
-    skews = dict.fromkeys(map(_skew, variants))
-    return [variant for skew in skews for variant in [v for v in ranked if _skew(v) == skew][:MOST_LINES]]
+    skews = dict.fromkeys(map(skew_label, variants))
+    return [variant for skew in skews for variant in [v for v in ranked if skew_label(v) == skew][:MOST_LINES]]
 
 
 def _distinct(variants: Sequence[Variant]) -> list[Variant]:

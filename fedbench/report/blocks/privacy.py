@@ -7,13 +7,13 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from fedbench.evaluation.metrics import NAN
-from fedbench.report.blocks.curves import styles
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import spread_note
 from fedbench.report.context import TRAINED, Report, Variant
 from fedbench.report.drawing import label, legend, panels
-from fedbench.report.measures import mean_and_sd, unit
-from fedbench.report.parts import Cell, Chart, Number, Table
+from fedbench.report.looks import styles
+from fedbench.report.measures import heading, mean_and_sd
+from fedbench.report.notes import spread_note
+from fedbench.report.parts import Cell, Chart, Number, Table, numbered
+from fedbench.report.registry import Parts, block
 
 QUALITY, LEAKAGE = ("accuracy", "macro_f1"), ("membership_auc", "membership_tpr")
 GUESSING = {"membership_auc": 0.5, "membership_tpr": 0.01}
@@ -29,17 +29,17 @@ def _has(variant: Variant, *keys: str) -> bool:
 
 def families(report: Report) -> list[list[Variant]]:
     """Variants that differ only in their privacy, where one of them has some."""
-    alike: dict[str, list[Variant]] = {}
-    for variant in report.select(ways=TRAINED):
-        alike.setdefault(variant.apart_from("privacy"), []).append(variant)
-    return [family for family in alike.values() if any(_has(variant, "epsilon", "clip") for variant in family)]
+    by_settings: dict[str, list[Variant]] = {}
+    for variant in report.select(roles=TRAINED):
+        by_settings.setdefault(variant.apart_from("privacy"), []).append(variant)
+    return [family for family in by_settings.values() if any(_has(variant, "epsilon", "clip") for variant in family)]
 
 
 @block
 def privacy_costs(report: Report, name: str) -> Parts:
     if not (found := families(report)):
         return
-    trivial, rows = report.select(ways=["trivial"]), list[list[Cell]]()
+    trivial, rows = report.select(roles=["trivial"]), list[list[Cell]]()
     for family in found:
         neither = next((variant for variant in family if not _has(variant, "epsilon", "clip")), None)
         rows += [_row(report, variant, neither) for variant in family]
@@ -47,15 +47,19 @@ def privacy_costs(report: Report, name: str) -> Parts:
     variants = [variant for family in found for variant in family]
     deltas = " or ".join(dict.fromkeys(f"{_setting(v, 'delta'):g}" for v in variants if _has(v, "epsilon")))
     columns = ["Variant", "ε asked", "ε spent", "Noise multiplier", "Accuracy", "Macro-F1"]
-    columns += ["Accuracy lost (points)", "Macro-F1 lost (points)", *(unit(metric).label for metric in LEAKAGE)]
-    notes = [
-        f"ε is for one training row at δ = {deltas}, and the most that any client spent in any seed. The noise "
-        "multiplier's range is over clients and seeds." * bool(deltas),
+    columns += ["Accuracy lost (points)", "Macro-F1 lost (points)", *(heading(metric) for metric in LEAKAGE)]
+    notes = []
+    if deltas:
+        notes.append(
+            f"ε is for one training row at δ = {deltas}, and the most that any client spent in any seed. The noise "
+            "multiplier's range is over clients and seeds."
+        )
+    notes += [
         "Points are lost against the same settings with neither clipping nor noise, seed by seed, if those were run.",
         "Guessing gives a membership AUC of 0.5 and finds 0.01 of members.",
         spread_note(report, variants),
     ]
-    yield Table(name, "What privacy costs, and what it buys.", columns, rows, " ".join(filter(None, notes)))
+    yield Table(name, "What privacy costs, and what it buys.", columns, rows, " ".join(notes))
 
 
 def _row(report: Report, variant: Variant, neither: Variant | None) -> list[Cell]:
@@ -94,9 +98,10 @@ def by_epsilon(report: Report, name: str) -> Parts:
             figure, axes = panels(2, 2, 2.3, top=0.35)
             keys = [_draw(panel, report, family, metric) for panel, metric in zip(axes, metrics, strict=True)]
             legend(figure, list(keys[0].values()), list(keys[0]), loc="upper center", ncols=4)
-            which = f" Variants: {', '.join(variant.name for variant in family)}." * (len(noisy) > 1)
-            caption = f"{what.capitalize()} against ε. A smaller ε is more private. {bars}{which}"
-            yield Chart(f"{name}_{what}" + f"_{k}" * (k > 1), caption, figure)
+            caption = f"{what.capitalize()} against ε. A smaller ε is more private. {bars}"
+            if len(noisy) > 1:
+                caption += f" Variants: {', '.join(variant.name for variant in family)}."
+            yield Chart(numbered(f"{name}_{what}", k), caption, figure)
 
 
 def _draw(axes: Axes, report: Report, family: Sequence[Variant], metric: str) -> dict[str, Artist]:
@@ -114,7 +119,7 @@ def _draw(axes: Axes, report: Report, family: Sequence[Variant], metric: str) ->
         key[f"{label(variant.name)} ({words})"] = axes.axhline(level.mean, color=colour, linestyle=dashes, linewidth=1)
     if metric in GUESSING:
         key["guessing"] = axes.axhline(GUESSING[metric], color="black", linestyle=":", linewidth=0.8)
-    axes.set(xscale="log", xlabel="ε asked", ylabel=unit(metric).label, xlim=(epsilons[0] / 1.3, epsilons[-1] * 1.3))
+    axes.set(xscale="log", xlabel="ε asked", ylabel=heading(metric), xlim=(epsilons[0] / 1.3, epsilons[-1] * 1.3))
     axes.set_xticks(epsilons, [f"{epsilon:g}" for epsilon in epsilons])
     axes.minorticks_off()
     axes.locator_params(axis="y", nbins=5)

@@ -6,20 +6,17 @@ import numpy as np
 import pandas as pd
 
 from fedbench.evaluation.metrics import NAN
-from fedbench.report.blocks.curves import styles
-from fedbench.report.blocks.registry import Parts, block
-from fedbench.report.blocks.tables import LATE_NOTE, LONGEST_OPEN_TABLE, Row, signed, spread_note, tabulate
 from fedbench.report.context import TRAINED, Report, scope_name
 from fedbench.report.drawing import label, legend, panels, room
-from fedbench.report.measures import in_unit, mean_and_sd, unit
-from fedbench.report.papers import Published
+from fedbench.report.looks import styles
+from fedbench.report.measures import heading, in_unit, mean_and_sd
+from fedbench.report.notes import LATE_NOTE, spread_note
+from fedbench.report.papers import theirs
 from fedbench.report.parts import Cell, Chart, Number, Table
+from fedbench.report.registry import Parts, block
+from fedbench.report.tabulation import LONGEST_OPEN_TABLE, TableRow, signed, tabulate
 
 OF_THE_DATA = ("rows", "anomaly_share")  # a paper gives these once, for no variant
-
-
-def theirs(paper: Published, variant: str, scope: str, metric: str) -> float:
-    return paper.get((variant, scope, metric), (NAN, NAN))[0]
 
 
 @block
@@ -36,13 +33,13 @@ def scope_table(
     """A row for each scope and variant."""
     if not (chosen := report.select(variants)):
         return
-    chosen += [variant for variant in report.select(ways=["trivial"]) if variant not in chosen]
+    chosen += [variant for variant in report.select(roles=["trivial"]) if variant not in chosen]
     paper = report.published(published)
     found = list(dict.fromkeys(scope for variant in chosen for scope in report.scopes(variant.name, scopes)))
     cells = [(variant.name, scope) for scope in found for variant in chosen]
     shown = [metric for metric in columns if any(str(report.number(v, metric, scope)) for v, scope in cells)]
     rows = [
-        Row(
+        TableRow(
             variant,
             [report.number(variant, metric, scope) for metric in shown],
             [in_unit(metric, theirs(paper, variant, scope, metric)) for metric in shown],
@@ -50,8 +47,11 @@ def scope_table(
         )
         for variant, scope in cells
     ]
-    notes = [note, LATE_NOTE * any("_late_" in metric for metric in shown), spread_note(report, chosen)]
-    headings = [unit(metric).label for metric in shown]
+    notes = [note]
+    if any("_late_" in metric for metric in shown):
+        notes.append(LATE_NOTE)
+    notes.append(spread_note(report, chosen))
+    headings = [heading(metric) for metric in shown]
     yield from tabulate(report, name, caption, headings, rows, notes, labels=["Scope", "Variant"])
 
 
@@ -70,22 +70,23 @@ def pair_table(
     if len(chosen := report.select(variants)) < 2:
         return
     (first, second), paper = variants, report.published(published)
-    trivial = [variant.name for variant in report.select(ways=["trivial"])]
-    rows, headings = [], [unit(metric).label for metric in OF_THE_DATA]
+    trivial = [variant.name for variant in report.select(roles=["trivial"])]
+    baselines = {metric: trivial if metric == "f1" else [] for metric in metrics}
+    rows, headings = [], [heading(metric) for metric in OF_THE_DATA]
     for metric in metrics:
-        headings += [f"{unit(metric).label}, {v}" for v in (first, second, "change", *trivial * (metric == "f1"))]
+        headings += [f"{heading(metric)}, {v}" for v in (first, second, "change", *baselines[metric])]
     # A client that is absent here keeps its published row.
     for scope in dict.fromkeys([*report.scopes(second, scopes), *(scope for _, scope, _ in paper)]):
         ours = [report.number(second, metric, scope) for metric in OF_THE_DATA]
         stated = [in_unit(metric, theirs(paper, "", scope, metric)) for metric in OF_THE_DATA]
         for metric in metrics:
-            baseline = [report.number(variant, metric, scope) for variant in trivial * (metric == "f1")]
+            baseline = [report.number(variant, metric, scope) for variant in baselines[metric]]
             old, new = (theirs(paper, variant, scope, metric) for variant in variants)
             ours += [*(report.number(v, metric, scope) for v in variants), _change(report, variants, metric, scope)]
             ours += baseline
             stated += [in_unit(metric, old), in_unit(metric, new), signed(metric, new - old)]
             stated += [Number(NAN)] * len(baseline)
-        rows.append(Row(scope_name(scope), ours, stated))
+        rows.append(TableRow(scope_name(scope), ours, stated))
     notes = [f"A change is {second} minus {first}, seed by seed.", note, spread_note(report, chosen)]
     yield from tabulate(report, name, caption, headings, rows, notes, labels=["Scope"])
 
@@ -115,12 +116,12 @@ def client_change(
         stated = [theirs(paper, second, scope, metric) - theirs(paper, first, scope, metric) for scope in scopes]
         marks.append(axes.scatter(stated, places, s=22, marker="x", color="black", linewidths=1, zorder=4))
         legend(axes, marks, ["measured", "published"], loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-    axes.set(xlabel=f"{unit(metric).label}: {label(second)} minus {label(first)}", ylabel="Client")
+    axes.set(xlabel=f"{heading(metric)}: {label(second)} minus {label(first)}", ylabel="Client")
     axes.set_yticks(places, list(map(label, names)))
     axes.set_ylim(len(scopes) - 0.4, -0.6)
     axes.grid()
     bars = "One seed." if len(report.seeds) == 1 else "Bars are one standard deviation over seeds."
-    what = f"The change in {unit(metric).label.lower()} at each client. A dot grows with the client's test rows."
+    what = f"The change in {heading(metric).lower()} at each client. A dot grows with the client's test rows."
     yield Chart(name, f"{title} {what} {bars}".strip(), figure)
 
 
@@ -136,7 +137,7 @@ THRESHOLD_COLUMNS = {
 
 @block
 def thresholds(report: Report, name: str) -> Parts:
-    variants, found = report.select(ways=TRAINED), report.thresholds
+    variants, found = report.select(roles=TRAINED), report.thresholds
     rows: list[list[Cell]] = [
         [str(variant), scope_name(str(scope)), *(_over_seeds(seeds, column) for column in THRESHOLD_COLUMNS)]
         for (variant, scope), seeds in found.groupby(["variant", "scope"], sort=False)
@@ -145,7 +146,7 @@ def thresholds(report: Report, name: str) -> Parts:
         yield Table(
             name,
             "Alarm thresholds, with the false alarms that each gave on validation rows and then on test rows.",
-            ["Variant", "Scope", *(heading for heading, _ in THRESHOLD_COLUMNS.values())],
+            ["Variant", "Scope", *(title for title, _ in THRESHOLD_COLUMNS.values())],
             rows,
             "A budget binds on validation rows only. A threshold is on the model's score, which for an uncalibrated "
             f"autoencoder is no probability. {spread_note(report, variants)}",

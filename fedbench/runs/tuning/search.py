@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from math import isnan
 from pathlib import Path
-from typing import Literal
 
 import optuna
 import pandas as pd
@@ -16,16 +15,16 @@ from fedbench.core.errors import InputError
 from fedbench.core.seeds import random_state
 from fedbench.evaluation.curves import Record
 from fedbench.evaluation.metrics import NAN, measure
+from fedbench.evaluation.table import METRICS
 from fedbench.federation.monitor import StoppedError
+from fedbench.results.trials import Direction
 from fedbench.runs.execute import Progress
 from fedbench.runs.expand import Run
 from fedbench.runs.scoring import build_detector, whose
 from fedbench.runs.trainer import Trainer
 from fedbench.runs.tuning.space import Space
 from fedbench.runs.workers import Failure, Outcome
-from fedbench.study.tune import MAXIMISED
 
-Direction = Literal["maximize", "minimize"]
 STORE = "optuna.db"
 INTERRUPTED = "interrupted"
 CHECKS = 20  # rounds of a trial at which it may be pruned
@@ -63,7 +62,7 @@ class Pruner:
 class Search:
     def __init__(self, space: Space, trainer: Trainer, folder: Path) -> None:
         self.space, self.trainer, self.objective = space, trainer, space.tune.objective
-        self.direction: Direction = "maximize" if self.objective in MAXIMISED else "minimize"
+        self.direction: Direction = "maximize" if METRICS[self.objective].better == "higher" else "minimize"
         self.name = f"{space.variant}-{sha256(space.identity().encode()).hexdigest()[:10]}"
         self.study = self._open(f"sqlite:///{(folder / STORE).resolve()}")
 
@@ -100,7 +99,8 @@ class Search:
                     continue
                 complete = self.study.get_trials(states=[TrialState.COMPLETE])
                 pruner = Pruner(complete, self.objective, self.direction, run.settings.rounds)
-                pending[self.trainer.start(run, pruner)] = trial, run
+                # The pruner counts in `rounds`, so a training that ignores that key runs to its end.
+                pending[self.trainer.start(run, pruner if run.settings.reads("rounds") else None)] = trial, run
             else:
                 future, outcome = self.trainer.next_finished(pending)
                 self._tell(*pending.pop(future), outcome)
