@@ -14,12 +14,13 @@ from fedbench.data.reading import as_numbers, fold
 # Spaces are optional, since "SRCADDR" cannot be split and letter case must not matter.
 _SIDE = "(s|d|src|dst|source|dest|destination)"
 NAMES = {
-    "address": rf"(.* )?{_SIDE}?(ip|ipv4|ipv6|addr|address|mac)|id (orig|resp) h",
-    "port": rf"(.* )?({_SIDE}|ds)?port( ?number| no)?|id (orig|resp) p",
-    "time": r"ts|[sl]time|((frame|event|start|end|last|flow|log) ?)?(date ?)?(time|date)|(.* )?time ?stamp",
-    "row number": r"unnamed \d+|index|idx|no|seq|row|(row|record|packet|pkt|frame|patient) ?(num|number|no)",
+    "address": rf"(.* )?{_SIDE}?(ip|ipv4|ipv6|addr|address|mac|oui)|id (orig|resp) h",
+    "port": rf"(.* )?({_SIDE}|ds)?port( ?num(ber)?| no)?|id (orig|resp) p|(.* )?(src|dst|source|dest) ?pr?t|[sd]pt",
+    "time": r"ts|[sl]time|((frame|event|start|end|last|flow|log) ?)?(date ?)?(time|date)|(.* )?time ?stamp"
+    r"|(first|last) ?switched",
+    "row number": r"unnamed \d+|index|idx|no|seq|row|(row|record|packet|pkt|frame|patient) ?(num|number|no)|pcap ?cnt",
     "identifier": r"id|p?pid|u?uid|guid|(flow|session|record|row|event|pk ?seq|patient|device|user|dns ?query) ?id"
-    r"|data ?set",
+    r"|data ?set|(community|parent|tx) id|pcap ?file ?name",
     "derived from the label": r"difficulty( ?(level|score))?",  # NSL-KDD: how many classifiers got a row right
 }
 # A measurement that is named after what it is counted by, as BoT-IoT's TnP_PSrcIP or Pkts_Per_Dport.
@@ -70,6 +71,16 @@ def identifier_kind(column: pd.Series) -> str | None:
     return _kind_of_text(column) if is_text(column) else _kind_of_numbers(column, name)
 
 
+def short_ports(frame: pd.DataFrame) -> list[str]:
+    """nfdump's `sp` and `dp`, and their translated forms. Elsewhere, these may be a set point or a pressure."""
+    found = [name for name in frame.columns if re.fullmatch("[nx]?[sd]p", fold(name))]
+    if {"sa", "da", "ipkt", "ibyt"}.intersection(map(fold, frame.columns)):
+        return found
+    values = pd.Series(np.ravel([as_numbers(frame[name]) for name in found])).dropna()
+    whole = len(found) > 1 and values.between(0, 65_535).all() and (values % 1 == 0).mean() > 0.9
+    return found if whole and values.max() > 1023 else []
+
+
 def _kind_of_text(column: pd.Series) -> str | None:
     values = column.cat.categories
     sample = [value.casefold() for value in values[:: max(1, len(values) // 200)] if value != "0"]
@@ -86,9 +97,12 @@ def _kind_of_numbers(column: pd.Series, name: str) -> str | None:
         return None
     if np.mean(np.diff(values) == 1) > 0.9:
         return "row number"
+    if not re.search(r"time|date|seen|start|end|epoch|first|last|\bts\b|^\d+$", name):
+        return None
+    times = column[np.isfinite(column) & (column > 0)]  # 0 or -1 stands for an event that never came
     # Seconds, milliseconds, microseconds or nanoseconds since 1970, within the years 2001 to 2036.
-    epoch = any(unit < values.min() and values.max() < 2.1 * unit for unit in (1e9, 1e12, 1e15, 1e18))
-    return "time" if epoch and re.search(r"time|date|seen|start|end|epoch|first|last|^\d+$", name) else None
+    epoch = any(unit < times.min() and times.max() < 2.1 * unit for unit in (1e9, 1e12, 1e15, 1e18))
+    return "time" if epoch else None
 
 
 def restates(column: pd.Series, y: Ints, normal: int) -> bool:

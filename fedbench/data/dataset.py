@@ -8,20 +8,22 @@ import pandas as pd
 from fedbench.core.arrays import Array, Ints
 from fedbench.core.classes import BINARY, Classes
 from fedbench.core.errors import InputError
-from fedbench.data.columns import find_column, identifier_kind, restates
-from fedbench.data.labels import number_classes, with_blanks
-from fedbench.data.layouts import KNOWN, Layout, recognise
-from fedbench.data.quirks import partial_columns, shifted_rows, unlike_files, with_alert_label
-from fedbench.data.reading import ColumnKind, InputTable, as_text, fold
+from fedbench.data.columns import find_column
+from fedbench.data.dropping import unusable
+from fedbench.data.labels import check_class_count, labelled_rows, normal_names, number_classes, one_word_for_normal
+from fedbench.data.layouts import Layout, layout_of
+from fedbench.data.quirks import shifted_rows, with_layout_label
+from fedbench.data.reading import InputTable, as_text
+from fedbench.data.reading.cells import categorical
 from fedbench.data.settings import Data
-from fedbench.data.sources import Located, stem
+from fedbench.data.sources import Located
+from fedbench.data.unlike import by_site, file_names, partial_columns, require_everywhere, unlike_files, without_normal
+from fedbench.data.wording import listed
 
 NAMELESS = (
     "Without column names, ports cannot be told from measurements, nor scores that were derived from the label "
     "(NSL-KDD's column 42). Give their numbers to data.drop."
 )
-NAMED, UNUSED = "named in data.drop", "not used with this data set"  # dropped by choice, not for a fault
-LEAST_DISTINCT = 0.05  # below this share of distinct rows, repetition is the signal
 
 
 @dataclass
@@ -60,6 +62,7 @@ class Card:
     optional: list[str] = field(default_factory=list)  # columns that not every file has
     timed: bool = False  # whether rows have a time in seconds
     sites: list[SiteCard] = field(default_factory=list)
+    header: bool = True  # whether the files were read with one
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ class Dataset:
     # About each row, with the same index: `y`, the class to predict; `label`, the class as the input has
     # it; `site`; `stratum`, within which the split keeps its shares; `duplicate_group`, a number shared by the
     # rows that must stay on one side of the split; and if known, `domain`, `time`, and `test` for a test file's.
+    # Where they matter, also `copies`, the rows that it stands for after collapsing, and `partial`, whether much
+    # of its site's traffic was left out.
     meta: pd.DataFrame
     classes: Classes
     card: Card
@@ -80,53 +85,68 @@ def count_labels(dataset: Dataset) -> dict[str, int]:
     return {name: int(count) for name, count in dataset.meta["label"].value_counts(sort=False).items()}
 
 
-def name_columns(label: str | None, site: str | None = None) -> dict[str, ColumnKind]:
-    """The columns to read as written. Without a label, any known layout's may turn out to be it."""
-    labels = [label] if label else [layout.label for layout in KNOWN]
-    return dict.fromkeys([*labels, site] if site else labels, "name")
+def row_sites(table: InputTable, column: str | None) -> pd.Categorical:
+    """Each row's site: its value in `column`, or else its file."""
+    if column is None:
+        return file_names(table)
+    return as_text(table.frame[find_column(table.frame.columns, column, "partition.column")])
 
 
 def label_table(
-    table: InputTable, settings: Data, found: Located, site_column: str | None = None, least_classes: int = 2
+    table: InputTable, settings: Data, found: Located, site_column: str | None = None, whole: bool = True
 ) -> Dataset:
-    frame, layout = table.frame, recognise(table.frame.columns)
-    if layout and layout.alerts and settings.label is None:
-        frame = with_alert_label(frame, layout)
+    """Unless the table is the `whole` of the data, it may have one class, and lack labels of `data.classes`."""
+    layout = layout_of(table.frame)
+    frame = with_layout_label(table.frame, layout, settings)
     label = _label_column(frame, settings, layout)
+    site_column = site_column and find_column(frame.columns, site_column, "partition.column")
+    for column in filter(None, [label, site_column]):
+        require_everywhere(table, column)
     card = Card(found.name, table.digest, found.synthetic, layout.name if layout else None, label, len(frame))
-    card.files, card.optional = len(table.files), partial_columns(table)
+    card.files, card.optional, card.header = len(table.files), partial_columns(table), settings.header
     card.notes += [
         *table.notes,
-        *unlike_files(card.optional),
-        *([] if settings.header else [NAMELESS]),
+        *unlike_files(table),
+        *([] if settings.header or layout else [NAMELESS]),
         *(shifted_rows(frame, label, layout) if layout else []),
     ]
-    site_column = site_column and find_column(frame.columns, site_column, "partition.column")
-    site = as_text(frame[site_column]) if site_column else file_names(table)
-    labels = with_blanks(as_text(frame[label]), label, settings.normal)
-    meta = pd.DataFrame({"label": labels, "site": site}, index=frame.index)
-    for key, column in {"label": label, "site": site_column}.items():
-        if lacking := int(meta[key].isna().sum()):
-            card.notes.append(f"Left out {lacking:,} rows with no value in '{column}'.")
-            frame, meta = frame[meta[key].notna()], meta[meta[key].notna()]
-    y, classes = number_classes(meta["label"].array, label, settings.normal, least_classes)
+    meta = pd.DataFrame({"label": as_text(frame[label]), "site": row_sites(table, site_column)}, index=frame.index)
+    meta = labelled_rows(meta, label, settings, card.notes, whole)
+    if meta["site"].hasnans:
+        lacking = meta["site"].isna().to_numpy()
+        where = by_site(pd.Series(file_names(table), frame.index).loc[meta.index], lacking)
+        card.notes.append(f"Left out {lacking.sum():,} rows with no value in '{site_column}'{where}.")
+        meta = meta[~lacking]
+    if len(meta) < len(frame):
+        frame = frame.loc[meta.index]
+    y, classes = _classes(meta, settings, card, least=2 if whole else 1)
     card.classes_before = classes.counts(y)
     reserved = {site_column: "names the clients"} if site_column and site_column != label else {}
     reserved |= {find_column(frame.columns, name, "data.time"): "time" for name in settings.time}
-    card.dropped = _unusable(frame.drop(columns=label), y, classes, settings, layout, reserved)
+    card.dropped = unusable(frame.drop(columns=label), label, y, classes, settings, layout, reserved)
     features = frame.drop(columns=[label, *card.dropped])
     if features.columns.empty:
         gone = "; ".join(f"{column}: {why}" for column, why in card.dropped.items()) or "there are no others"
         raise InputError(f"No column is left to learn from ({gone}). Name the ones to use in data.keep.")
     meta = meta.assign(label=pd.Categorical.from_codes(y, classes.names), stratum=y, duplicate_group=np.arange(len(y)))
+    card.notes += without_normal(meta, classes)
     meta["y"], classes = _task(y, classes, settings, card)
     return Dataset(features, meta, classes, card)
 
 
-def file_names(table: InputTable) -> pd.Categorical:
-    """Each row's file, without its extension unless that alone tells two apart."""
-    stems = [stem(name) for name in table.files]
-    return pd.Categorical.from_codes(table.file, stems if len(set(stems)) == len(stems) else table.files)
+def _classes(meta: pd.DataFrame, settings: Data, card: Card, least: int) -> tuple[Ints, Classes]:
+    labels = meta["label"].array.remove_unused_categories()
+    names = labels.categories.tolist()
+    check_class_count(names, card.label, least)
+    normal = normal_names(names, card.label, settings)
+    if len(normal) == len(names) > 1:
+        raise InputError(
+            f"Every class of the column '{card.label}' counts as normal. Give --normal just those that are."
+        )
+    if word := one_word_for_normal(meta, normal):
+        card.notes.append(f"{listed(normal, quoted=True)} are different sites' words for normal, so all are '{word}'.")
+        labels, normal = categorical(labels.codes, [word if name in normal else name for name in names]), [word]
+    return number_classes(labels, normal)
 
 
 def _label_column(frame: pd.DataFrame, settings: Data, layout: Layout | None) -> str:
@@ -142,68 +162,13 @@ def _label_column(frame: pd.DataFrame, settings: Data, layout: Layout | None) ->
 
 def _task(y: Ints, classes: Classes, settings: Data, card: Card) -> tuple[Ints, Classes]:
     if not classes.normal:
-        fix = f"Name it with --normal; the classes are {', '.join(classes.names[:20])}."
+        fix = f"Name it with --normal, which takes patterns too; the classes are {listed(classes.names, 20)}."
         if settings.task == "binary":
             raise InputError(f"A binary task needs the normal class. {fix}")
         card.notes.append(f"No class is known to be normal, so false alarms and misses are empty. {fix}")
     normal = classes.names[: classes.normal]
     if normal and not settings.normal and [name.casefold() for name in normal] not in (["normal"], ["benign"]):
-        card.notes.append(f"Taken as normal: {', '.join(normal)}. If that is wrong, give --normal.")
+        card.notes.append(f"Taken as normal: {', '.join(normal).removesuffix('.')}. If that is wrong, give --normal.")
     if settings.task == "binary" and len(classes) > 2:
         return (y >= classes.normal).astype(np.int64), BINARY
     return y, classes
-
-
-def _unusable(
-    frame: pd.DataFrame,
-    y: Ints,
-    classes: Classes,
-    settings: Data,
-    layout: Layout | None,
-    reserved: dict[str, str],
-) -> dict[str, str]:
-    kept = {find_column(frame.columns, name, "data.keep") for name in settings.keep}
-    named = {find_column(frame.columns, name, "data.drop") for name in settings.drop}
-    label_forms = {fold(name) for name in (layout.label, *layout.restating, *layout.alerts)} if layout else set()
-    unused = {fold(name) for name in layout.unused} if layout else set()
-
-    def reason(name: str) -> str | None:
-        if name in reserved:
-            return reserved[name]
-        if name in named:
-            return NAMED
-        if name in kept:
-            return None
-        kind = None if settings.identifiers == "keep" else identifier_kind(frame[name])
-        if kind and not (kind == "port" and settings.identifiers == "keep_ports"):
-            return kind
-        if fold(name) in unused:
-            return UNUSED
-        if fold(name) in label_forms or restates(frame[name], y, classes.normal):
-            return "restates the label"
-        return None
-
-    return {name: why for name in frame.columns if (why := reason(name))}
-
-
-def duplicate_groups(frame: pd.DataFrame) -> Ints:
-    """A number for each row, shared by the rows with equal values."""
-    numbers: Ints = pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
-    return numbers
-
-
-def collapse(dataset: Dataset) -> Dataset:
-    """Keep the first of each set of equal rows, and tie together those that differ only in label or site."""
-    meta = dataset.meta.assign(duplicate_group=duplicate_groups(dataset.frame))
-    by_time = meta.sort_values("time", kind="stable") if "time" in meta else meta
-    first = ~by_time.duplicated(["duplicate_group", "label", "site"]).reindex(meta.index).to_numpy()
-    distinct, rows = int(first.sum()), len(first)
-    if distinct < LEAST_DISTINCT * rows:
-        dataset.card.notes.append(
-            f"Only {distinct:,} of {rows:,} rows are distinct, so repetition is the signal: duplicates "
-            "are kept, and test rows have duplicates in training."
-        )
-        return dataset
-    if distinct < rows:
-        dataset.card.notes.append(f"Collapsed {rows - distinct:,} duplicate rows, leaving {distinct:,}.")
-    return replace(dataset, meta=meta).take(first)

@@ -1,10 +1,12 @@
 """Known data sets, as data: how to recognise a header, and what its columns mean."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
 
 from fedbench.core.errors import InputError, suggest
-from fedbench.data.reading import fold
+from fedbench.data.reading import as_text, fold
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,9 @@ class Layout:
     alerts: tuple[str, ...] = ()  # if given, a row is normal only where all these columns say so
     restating: tuple[str, ...] = ()  # other forms of the label
     unused: tuple[str, ...] = ()  # columns that its users leave out, beyond the identifiers
+    blank_is_normal: bool = False  # normal rows have no label, and the first restating column names their class
+    # For files without a header, whose signature is all their columns' numbers: what some columns may hold.
+    values: Mapping[str, set[str]] = field(default_factory=dict)
     clock: str | None = None  # a column that holds a time of day in every row whose cells are in place
     official_digest: str | None = None  # SHA-256 of its publisher's file
     layout_only: bool = False  # no rows to train on were at hand to check the reader with
@@ -29,6 +34,7 @@ DEVICES = ("fridge_temperature", "latitude", "door_state", "FC1_Read_Input_Regis
 EDGE_UNUSED = ("frame.time", "ip.src_host", "ip.dst_host", "arp.src.proto_ipv4", "arp.dst.proto_ipv4",
                "http.file_data", "http.request.full_uri", "icmp.transmit_timestamp", "http.request.uri.query",
                "tcp.options", "tcp.payload", "tcp.srcport", "tcp.dstport", "udp.port", "mqtt.msg")  # fmt: skip
+KDD_FLAGS = {"sf", "s0", "s1", "s2", "s3", "rej", "rsto", "rstos0", "rstr", "sh", "oth"}
 ALERTS = ("Heart Rate Alert", "SpO2 Level Alert", "Blood Pressure Alert", "Temperature Alert")
 
 KNOWN = [
@@ -98,6 +104,34 @@ KNOWN = [
         label="Label",
         unused=("Fwd Header Length.1",),
     ),
+    Layout(
+        "nf_bot_iot",
+        "NF-BoT-IoT, or another NetFlow set of its family",
+        "M. Sarhan et al., University of Queensland: NF-BoT-IoT-v2",
+        "see its publisher's page",
+        signatures=(("L7_PROTO", "IN_BYTES", "OUT_PKTS", "FLOW_DURATION_MILLISECONDS", "Attack"),),
+        label="Attack",
+        restating=("Label",),
+    ),
+    Layout(
+        "kdd99",
+        "KDD Cup 1999",
+        "The UCI KDD Archive: kddcup.data_10_percent.gz",
+        "see its publisher's page",
+        signatures=(tuple(map(str, range(42))),),
+        label="41",
+        values={"1": {"tcp", "udp", "icmp"}, "3": KDD_FLAGS},
+    ),
+    Layout(
+        "iot23",
+        "IoT-23",
+        "S. Garcia et al., Stratosphere Laboratory: a capture's conn.log.labeled",
+        "see its publisher's page",
+        signatures=(("conn_state", "orig_pkts", "label", "detailed-label"),),
+        label="detailed-label",
+        restating=("label",),
+        blank_is_normal=True,
+    ),
 ]
 LAYOUTS = {layout.name: layout for layout in KNOWN}
 
@@ -109,5 +143,17 @@ def layout_named(name: str) -> Layout:
 
 
 def recognise(columns: Iterable[str]) -> Layout | None:
+    """The layout of a header."""
     names = {fold(column) for column in columns}
-    return next((x for x in KNOWN for each in x.signatures if names.issuperset(map(fold, each))), None)
+    named = [layout for layout in KNOWN if not layout.values]
+    return next((x for x in named for each in x.signatures if names.issuperset(map(fold, each))), None)
+
+
+def layout_of(frame: pd.DataFrame) -> Layout | None:
+    """The layout of a table: by its header, or else by its width and its values."""
+    for layout in KNOWN:
+        if layout.values and tuple(frame.columns) in layout.signatures:
+            found = {name: set(map(fold, as_text(frame[name]).categories)) for name in layout.values}
+            if all(found[name] and found[name] <= allowed for name, allowed in layout.values.items()):
+                return layout
+    return recognise(frame.columns)

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from fedbench.core.arrays import Array, Ints
+from fedbench.core.arrays import Array, Floats, Ints, Mask
 from fedbench.data.columns import is_text
 
 BINS = 256
+TELLING = 0.65  # a balanced accuracy that is clearly above chance
 LEAST_ROWS = 20  # a class with fewer says too little to count in a balanced score
 
 
@@ -24,6 +25,34 @@ def leak_score(groupings: list[Ints], y: Ints, normal: int) -> float:
     """The best balanced accuracy of a look-up table, for the classes or for attack against normal."""
     targets = [y, (y >= normal).astype(np.int64)] if normal and y.max() > 1 else [y]
     return max(_held_out(codes, target) for codes in groupings for target in targets)
+
+
+def hidden_clock(column: pd.Series, y: Ints, normal: int) -> float:
+    """The share of rows in which a column looks like the time of capture, if it also tells the label. Otherwise 0."""
+    if is_text(column):
+        return 0.0
+    rows = _clock_rows(column.to_numpy())
+    if rows.sum() < max(2 * LEAST_ROWS, 0.05 * len(rows)):
+        return 0.0
+    score = max(leak_score(coded(column[rows]), y[rows], normal), leak_score(coded(column), y, normal))
+    return float(rows.mean()) if score >= TELLING else 0.0
+
+
+def _clock_rows(values: Floats) -> Mask:
+    """All rows if the values rise from row to row. Otherwise those in a narrow, lone band, where a date would be.
+
+    Seconds since 1970 begin with 1.0 to 2.1 in any unit, and with 5 to 10 once they are averaged with zeros.
+    """
+    if np.sum(values[1:] > values[:-1]) > 0.95 * len(values):
+        return np.ones(len(values), bool)
+    large = values[(values > 1e6) & np.isfinite(values)]
+    if not len(large):
+        return np.zeros(len(values), bool)
+    centre = np.quantile(large, 0.5, method="lower")
+    band, near = np.abs(values - centre) < 0.02 * centre, np.abs(values - centre) < 0.3 * centre
+    dated = not 2.1 < centre / 10 ** np.floor(np.log10(centre)) < 5
+    lone = band.sum() > 0.95 * near.sum() and len(np.unique(values[band])) >= LEAST_ROWS
+    return band if dated and lone else np.zeros(len(values), bool)
 
 
 def _held_out(codes: Ints, y: Ints) -> float:

@@ -14,6 +14,7 @@ from fedbench.data.dataset import Card, Dataset
 from fedbench.data.encoding import Encoder, fit_encoder
 from fedbench.data.settings import Data
 from fedbench.data.split import PARTS, TEST, TRAIN, VALIDATION, split_around, stratified_split, time_split
+from fedbench.data.wording import once_each
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def prepare(dataset: Dataset, settings: Data, seed: int, held_out: str | None = 
         )
     order = np.argsort(part, kind="stable")
     meta = dataset.meta.assign(part=part).iloc[order]
-    card = replace(dataset.card, notes=[*dataset.card.notes, *([] if held_out else _rare_classes(meta))])
+    card = replace(dataset.card, notes=once_each([*dataset.card.notes, *([] if held_out else _rare_classes(meta))]))
     if settings.train_on == "normal":
         if not dataset.classes.normal:
             raise InputError("data.train_on=normal needs the normal class. Name it with --normal.")
@@ -104,10 +105,8 @@ def prepare(dataset: Dataset, settings: Data, seed: int, held_out: str | None = 
 def _rare_classes(meta: pd.DataFrame) -> list[str]:
     notes = []
     for name, row in meta.groupby(["label", "part"], observed=False).size().unstack().iterrows():
-        lacks, rows = (
-            " or ".join(PARTS[part] for part in row.index[row == 0]),
-            f"{row.sum():,} row{'s' * int(row.sum() != 1)}",
-        )
+        lacks = " or ".join(PARTS[part] for part in row.index[row == 0])
+        rows = "1 row" if row.sum() == 1 else f"{row.sum():,} rows"
         if lacks:
             cause = "is too rare to split" if row.sum() < len(PARTS) else "is missing from part of the split"
             notes.append(f"The class '{name}' {cause} ({rows}): it has no {lacks} rows.")

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from fedbench.core.settings import Count, Section, Several, Share
-from fedbench.data.reading import ReadOptions
+from fedbench.data.reading import ReadOptions, fold
 from fedbench.data.reading.folders import path_pattern
 
 # A protocol is a preset of the preparation keys. The keys' own defaults are `strict`.
@@ -47,9 +48,11 @@ class Data(Section):
     charset: str | None = None
     delimiter: str | None = None
     path: str | None = None  # reads subfolders, and makes a column of each {name}
+    rename: dict[str, str] = Field(default_factory=dict)  # old name to new; all other keys use the new ones
 
     label: str | None = None
-    normal: Several[ClassName] = ()
+    classes: dict[ClassName, ClassName | None] = Field(default_factory=dict)  # label or pattern to class, or to none
+    normal: Several[ClassName] = ()  # classes or patterns
     task: Literal["multiclass", "binary"] = "multiclass"
     drop: Several[str] = ()
     keep: Several[str] = ()
@@ -59,6 +62,7 @@ class Data(Section):
     split_seed: Annotated[int, Field(ge=0)] | None = None  # one split for all seeds
     time: Several[str] = ()
     time_format: str | None = None
+    timezone: str | dict[str, str] | None = None  # for times without a zone: one, or one for each site
     test: Path | None = None
 
     protocol: Literal["strict", "published"] = "strict"
@@ -105,6 +109,30 @@ class Data(Section):
         path_pattern(template or "")
         return template
 
+    @field_validator("rename", "classes")
+    @classmethod
+    def _maps_each_once(cls, mapping: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        keys = list(map(fold, mapping))
+        for old, new in mapping.items():
+            if keys.count(fold(old)) > 1:
+                raise ValueError(f"data.{info.field_name} names '{old}' twice. Case and spacing make no difference.")
+            if new is not None and not fold(new):
+                raise ValueError(f"data.{info.field_name} gives '{old}' an empty name. Give it one with letters.")
+        return mapping
+
+    @field_validator("timezone", mode="before")
+    @classmethod
+    def _are_zones(cls, timezone: Any) -> Any:
+        names = timezone.values() if isinstance(timezone, Mapping) else [timezone]
+        for name in [] if timezone is None else names:
+            try:
+                ZoneInfo(name)
+            except (LookupError, ValueError, OSError, TypeError):
+                raise ValueError(
+                    f"data.timezone has {name!r}, which is no time zone. Give a name such as America/New_York or UTC."
+                ) from None
+        return timezone
+
     @model_validator(mode="before")
     @classmethod
     def _apply_protocol(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -118,4 +146,6 @@ class Data(Section):
             raise ValueError(
                 "data.sites draws its own traces, so data.test, data.max_rows and data.split=time do not apply."
             )
+        if self.sites and self.timezone:
+            raise ValueError("data.sites takes each file's rows in their order, so data.timezone does not apply.")
         return self

@@ -13,9 +13,10 @@ from fedbench.core.classes import BINARY
 from fedbench.core.errors import InputError, blaming
 from fedbench.core.seeds import generator
 from fedbench.data.columns import is_text
-from fedbench.data.dataset import Card, Dataset, SiteCard, count_labels, label_table, name_columns
+from fedbench.data.dataset import Card, Dataset, SiteCard, count_labels, label_table
 from fedbench.data.layouts import LAYOUTS
-from fedbench.data.reading import fold, read_table
+from fedbench.data.opening import name_columns, open_table
+from fedbench.data.reading import fold
 from fedbench.data.settings import Data, SiteSource
 from fedbench.data.sources import Located, Source, locate
 from fedbench.data.traces import describe, windows
@@ -102,6 +103,7 @@ class Sites:
             np.bincount(e.dataset.meta["y"], minlength=2) for e in {id(e): e for e in self.events.values()}.values()
         )
         joint.classes_before = dict(zip(BINARY.names, np.asarray(counts).tolist(), strict=True))
+        joint.header = any(card.header for card in sources)
         for card in sources:
             joint.dropped |= {f"{card.name}: {column}": why for column, why in card.dropped.items()}
             joint.notes += [f"{card.name}: {note}" for note in card.notes]
@@ -138,7 +140,7 @@ def _find(site: SiteSource, root: Path | None, settings: Data, scratch: Path) ->
 
 
 def _read(found: Located, site: SiteSource, settings: Data) -> Events:
-    table = read_table(found.table, kinds=name_columns(site.label or settings.label), **settings.reading)
+    table, settings = open_table(found.table, settings, name_columns(site.label or settings.label), whole=False)
     present = {fold(name) for name in table.frame.columns}
     own = {
         "task": "binary",
@@ -147,7 +149,7 @@ def _read(found: Located, site: SiteSource, settings: Data) -> Events:
         "drop": (*site.drop, *(name for name in settings.drop if fold(name) in present)),
         "keep": tuple(name for name in settings.keep if fold(name) in present),
     }
-    dataset = label_table(table, settings.model_copy(update=own), found, least_classes=1)
+    dataset = label_table(table, settings.model_copy(update=own), found, whole=False)
     for name, column in dataset.frame.items():
         if is_text(column) or not column.min() < column.max():
             dataset.card.dropped[name] = "text, which has no statistics" if is_text(column) else "constant"

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from fedbench.core.arrays import Floats
+from fedbench.core.arrays import Floats, Mask
 from fedbench.core.errors import InputError
 from fedbench.data.columns import is_text
 from fedbench.data.reading import as_text
 
 NUMERIC_DATE = re.compile(r"(?<![\d/.:-])(\d{1,2})[/.-](\d{1,2})[/.-](?:\d{4}|\d\d)(?!\d)")
 HAS_DATE = re.compile(r"\d[/.-]\d+[/.-]\d|[A-Za-z]{3}.*\d{4}|\d[ -][A-Za-z]{3}|\d{8}")
+HAS_ZONE = re.compile(r"\d(:\d\d|T\d{4}).*(\d ?Z\b|UTC|GMT|[\d ][+-]\d\d(:?\d\d)?$|[+-]\d{4} )")
 EPOCH = pd.Timestamp(0, tz="UTC")
 
 
@@ -21,12 +22,38 @@ def read_times(frame: pd.DataFrame, columns: Sequence[str], form: str | None) ->
     """Times that sort rightly, and whether they are seconds. Several columns, such as date and time, are joined."""
     if len(columns) == 1 and not is_text(frame[columns[0]]) and form is None:
         return _from_numbers(frame[columns[0]].to_numpy())
+    codes, values = pd.factorize(_written(frame, columns))
+    stamps = _parse(pd.Index(values, dtype="str"), form, " and ".join(f"'{name}'" for name in columns))
+    return np.append((stamps - EPOCH).total_seconds(), np.nan)[codes], True
+
+
+def _written(frame: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
     text = pd.Series(as_text(frame[columns[0]])).astype("str")
     for column in columns[1:]:
         text = text + " " + pd.Series(as_text(frame[column])).astype("str")
-    codes, values = pd.factorize(text)
-    stamps = _parse(pd.Index(values, dtype="str"), form, " and ".join(f"'{name}'" for name in columns))
-    return np.append((stamps - EPOCH).total_seconds(), np.nan)[codes], True
+    return text
+
+
+def without_zone(frame: pd.DataFrame, columns: Sequence[str], form: str | None) -> Mask:
+    """The rows whose time is a wall clock's, which `read_times` takes for UTC."""
+    if "%z" in (form or "").lower() or (len(columns) == 1 and not is_text(frame[columns[0]]) and form is None):
+        return np.zeros(len(frame), bool)
+    codes, values = pd.factorize(_written(frame, columns))
+    return np.array([*(not HAS_ZONE.search(value) for value in values), False])[codes]  # type: ignore[no-any-return]
+
+
+def in_zone(seconds: Floats, zone: str, notes: list[str]) -> Floats:
+    """Wall-clock times in `zone` as seconds since 1970."""
+    clock = pd.to_datetime(np.floor(seconds), unit="s")
+    early, late = (clock.tz_localize(zone, np.full(len(clock), dst), nonexistent="NaT") for dst in (True, False))
+    if early.hasnans:
+        raise InputError(
+            f"The time {clock[early.isna()][0]} does not exist in {zone}, whose clocks went forward then. "
+            "Check data.timezone: a clock that never changes has a zone such as Etc/GMT+5."
+        )
+    if twice := int((early != late).sum()):
+        notes.append(f"{twice:,} times came twice in {zone}, when its clocks went back. Each counts as the earlier.")
+    return np.asarray((early - EPOCH).total_seconds() + seconds % 1)
 
 
 def _from_numbers(values: Floats) -> tuple[Floats, bool]:

@@ -12,7 +12,11 @@ IN_ROUNDS = ["clock", "compression", "participation", "privacy", "rounds", "trai
 def with_facts(manifest: dict[str, Any], metrics: Callable[[], pd.DataFrame]) -> dict[str, Any]:
     """The manifest as format 2 has it. `metrics` reads `results.csv`, which only a plug-in strategy needs."""
     variants = {
-        name: variant | {"facts": _facts(name, variant["settings"], metrics)}
+        name: variant
+        | {
+            "facts": _facts(name, variant["settings"], metrics),
+            "data": variant["data"] | {"header": variant["settings"]["data"]["header"]},
+        }
         for name, variant in manifest["variants"].items()
     }
     return manifest | {"variants": variants, "notes": []}

@@ -4,17 +4,17 @@ They show that the software runs. Their classes are arbitrary overlapping clouds
 scores say nothing about the real data.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fedbench.core.seeds import generator
-from fedbench.data.synthetic import others, ton_iot
+from fedbench.data.synthetic import flows, others, ton_iot
 
 MARKER = ".synthetic"
-Files = dict[str, pd.DataFrame]
+Files = Mapping[str, pd.DataFrame | str]  # a table to write as CSV, or a file's text
 
 GENERATORS: dict[str, Callable[[np.random.Generator], Files]] = {
     "ton_iot_network": ton_iot.network,
@@ -24,6 +24,9 @@ GENERATORS: dict[str, Callable[[np.random.Generator], Files]] = {
     "edge_iiotset": others.edge,
     "iomt_alerts": others.alerts,
     "cicids2017": others.cicids,
+    "nf_bot_iot": flows.netflow,
+    "kdd99": flows.kdd,
+    "iot23": flows.iot23,
 }
 
 
@@ -32,8 +35,9 @@ def write_synthetic(data_set: str, root: Path) -> Path:
     if not is_synthetic(folder):
         folder.mkdir(parents=True, exist_ok=True)
         rng = generator(0, f"stand-in {data_set}")  # this text seeds the rows, so rewording it would change them
-        for name, frame in GENERATORS[data_set](rng).items():
-            frame.to_csv(folder / name, index=False, lineterminator="\n")
+        for name, rows in GENERATORS[data_set](rng).items():
+            text = rows if isinstance(rows, str) else rows.to_csv(index=False, lineterminator="\n")
+            (folder / name).write_bytes(text.encode())
         (folder / MARKER).write_text("These rows are generated. fedbench marks every result from them.\n")
     return folder
 

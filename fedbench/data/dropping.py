@@ -1,0 +1,119 @@
+"""Why each column that is no feature is left out."""
+
+import numpy as np
+import pandas as pd
+
+from fedbench.core.arrays import Ints, Mask
+from fedbench.core.classes import Classes
+from fedbench.data.columns import LABEL_WORDS, find_column, identifier_kind, is_text, restates, short_ports, words
+from fedbench.data.labels import BLANK
+from fedbench.data.layouts import Layout
+from fedbench.data.reading import fold
+from fedbench.data.reading.folders import path_pattern
+from fedbench.data.renaming import renamed_columns
+from fedbench.data.settings import Data
+
+NAMED, UNUSED = "named in data.drop", "not used with this data set"  # dropped by choice, not for a fault
+LEAST_MARKED = 10  # rows; a rarer flag can match a class by chance
+
+
+def unusable(
+    frame: pd.DataFrame,
+    label: str,
+    y: Ints,
+    classes: Classes,
+    settings: Data,
+    layout: Layout | None,
+    reserved: dict[str, str],
+) -> dict[str, str]:
+    """Column to reason. `frame` has all columns but the label."""
+    kept = {find_column(frame.columns, name, "data.keep") for name in settings.keep}
+    named = {find_column(frame.columns, name, "data.drop") for name in settings.drop}
+    label_forms = {fold(name) for name in (layout.label, *layout.restating, *layout.alerts)} if layout else set()
+    label_forms |= set(map(fold, one_hot_labels(frame, y, classes)))
+    unused = {fold(name) for name in layout.unused} if layout else set()
+    kinds = dict.fromkeys(map(fold, short_ports(frame)), "port")
+    in_path = renamed_columns(path_pattern(settings.path or "")[1], settings.rename, "data.path")
+    kinds |= dict.fromkeys(map(fold, in_path), "part of the file's path")
+
+    def reason(name: str) -> str | None:
+        if name in reserved:
+            return reserved[name]
+        if name in named:
+            return NAMED
+        if name in kept:
+            return None
+        kind = None if settings.identifiers == "keep" else kinds.get(fold(name)) or identifier_kind(frame[name])
+        if kind and not (kind == "port" and settings.identifiers == "keep_ports"):
+            return kind
+        if fold(name) in unused:
+            return UNUSED
+        if fold(name) in label_forms or restates(frame[name], y, classes.normal):
+            return "restates the label"
+        if comes_with_label(frame[name], label, y, classes):
+            return "comes with the label"
+        return None
+
+    return {name: why for name in frame.columns if (why := reason(name))}
+
+
+def comes_with_label(column: pd.Series, label: str, y: Ints, classes: Classes) -> bool:
+    """Whether what wrote the label wrote this too, as Suricata's `alert.signature_id` beside `alert.category`."""
+    name, parent = str(column.name), label.rpartition(".")[0]
+    if words(label)[:1] == words(name)[:1] == ["alert"]:
+        return True
+    sibling = bool(parent) and name.startswith(f"{parent}.")
+    if sibling and {*LABEL_WORDS, "alert", "threat", "rule"}.intersection(words(parent)):
+        return True
+    if BLANK in classes.names:
+        return _same(column.isna().to_numpy(), y == classes.names.index(BLANK))
+    return sibling and _same(column.isna().to_numpy(), y < classes.normal)
+
+
+def _same(ours: Mask, theirs: Mask) -> bool:
+    return bool(ours.any() and not ours.all() and np.array_equal(ours, theirs))
+
+
+def one_hot_labels(frame: pd.DataFrame, y: Ints, classes: Classes) -> list[str]:
+    """Flags that spell out the label: named after the class that they mark, or each marking one class exactly.
+
+    Or, where they are finer than the label, such that every attack row has just one of them and no normal row any.
+    """
+    sizes, attack = np.bincount(y), y >= classes.normal
+    named, exact, of_attacks = [], {}, []
+    marks = np.zeros(len(y), np.int16)
+    for name in frame.columns:
+        on = _flag(frame[name])
+        if on is None:
+            continue
+        hits = np.bincount(y[on], minlength=len(sizes))
+        errors = sizes + hits.sum() - 2 * hits  # if it is taken to mark each class
+        best = int(errors.argmin())
+        if errors[best] <= 0.02 * sizes[best] and _mentions(name, classes.names[best]):
+            named.append(name)
+        if errors[best] == 0 and sizes[best] >= LEAST_MARKED:
+            exact[name] = best
+        if attack[on].all():
+            of_attacks.append(name)
+            marks += on
+    several = list(exact) if len(set(exact.values())) > 1 else []
+    return [*named, *several, *(of_attacks if classes.normal and np.array_equal(marks, attack) else [])]
+
+
+def _flag(column: pd.Series) -> Mask | None:
+    """Where a column of 0 and 1, or of no and yes, is set."""
+    if is_text(column):
+        answers = {fold(value) for value in column.cat.categories[:3]}
+        if not (answers <= {"0", "1"} or answers <= {"no", "yes"} or answers <= {"f", "t"} or answers <= {"n", "y"}):
+            return None
+        on = column.isin([value for value in column.cat.categories if fold(value) in ("1", "yes", "t", "y")])
+    elif column.iloc[:1000].max() > 1 or column.max() != 1 or ((column != 1) & (column.abs() > 0)).any():
+        return None
+    else:
+        on = column == 1
+    return on.to_numpy() if on.any() else None
+
+
+def _mentions(column: str, name: str) -> bool:
+    letters = "".join(words(name))
+    return any(map(str.isalpha, letters)) and letters in "".join(words(column))

@@ -1,0 +1,63 @@
+"""Rows with equal features."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from fedbench.core.arrays import Ints
+from fedbench.data.dataset import Dataset, count_labels
+from fedbench.data.wording import listed
+
+LEAST_DISTINCT = 0.05  # below this share of distinct rows, repetition is the signal
+THINNED, LEAST_THINNED = 0.2, 50  # a class of at least so many rows that keeps under this share is another class now
+
+
+def duplicate_groups(frame: pd.DataFrame) -> Ints:
+    """A number for each row, shared by the rows with equal values."""
+    numbers: Ints = pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0]
+    return numbers
+
+
+def collapse(dataset: Dataset) -> Dataset:
+    """Keep the first of each set of equal rows, and tie together those that differ only in label or site."""
+    meta, keys = (
+        dataset.meta.assign(duplicate_group=duplicate_groups(dataset.frame)),
+        ["duplicate_group", "label", "site"],
+    )
+    by_time = meta.sort_values("time", kind="stable") if "time" in meta else meta
+    first = ~by_time.duplicated(keys).reindex(meta.index).to_numpy()
+    distinct, rows = int(first.sum()), len(first)
+    if distinct < LEAST_DISTINCT * rows:
+        dataset.card.notes.append(
+            f"Only {distinct:,} of {rows:,} rows are distinct, so repetition is the signal: duplicates "
+            "are kept, and test rows have duplicates in training."
+        )
+        return dataset
+    if distinct < rows:
+        dataset.card.notes.append(f"Collapsed {rows - distinct:,} duplicate rows, leaving {distinct:,}.")
+    if _thinned(count_labels(dataset), meta["label"][first].value_counts().to_dict()):
+        meta["copies"] = meta.groupby(keys, observed=True, sort=False)["y"].transform("size").astype(np.int64)
+    return replace(dataset, meta=meta).take(first)
+
+
+def thinned_classes(dataset: Dataset) -> dict[str, tuple[int, int]]:
+    """The classes of a collapsed data set that lost most of their rows, with their counts before and after."""
+    if "copies" not in dataset.meta:
+        return {}
+    return _thinned(dataset.meta.groupby("label", observed=True)["copies"].sum().to_dict(), count_labels(dataset))
+
+
+def _thinned(before: dict[str, int], after: dict[str, int]) -> dict[str, tuple[int, int]]:
+    return {name: (n, after[name]) for name, n in before.items() if n >= LEAST_THINNED and after[name] < THINNED * n}
+
+
+def collapse_warnings(dataset: Dataset) -> list[str]:
+    thinned = sorted(thinned_classes(dataset).items(), key=lambda item: item[1][1] - item[1][0])
+    if not thinned:
+        return []
+    counts = listed(f"'{name}' from {before:,} rows to {after:,}" for name, (before, after) in thinned)
+    return [
+        f"Collapsing duplicates takes {counts}. Scores count each distinct row once, so one missed row can hide "
+        "a flood. Read the miss rate by original rows too, or set data.duplicates=keep."
+    ]
