@@ -11,7 +11,11 @@ from rich.table import Table
 
 from fedbench.cli.terminal import console
 from fedbench.evaluation.table import METRICS
+from fedbench.report.shortfall import SHORT_OF_ROWS, shortfalls
 from fedbench.results.results import Results
+from fedbench.results.stored import read_thresholds
+
+MOST_SHORTFALLS = 5
 
 
 @contextmanager
@@ -31,7 +35,7 @@ def show_results(results: Results) -> None:
     out.print(f"{manifest['name']} on {card['name']}: {rows:,} rows, {seeds} {noun}", style="bold")
     if card["synthetic"]:
         out.print("Synthetic data: these numbers say nothing about real traffic. Give --data for that.", style="yellow")
-    for note in dict.fromkeys(notes(manifest)):
+    for note in dict.fromkeys([*notes(manifest), *short_of_rows(results)]):
         out.print(note, soft_wrap=True)
     if not results.metrics.empty:
         out.print(comparison(results))
@@ -53,11 +57,20 @@ def notes(manifest: dict[str, Any]) -> Iterator[str]:
     first = variants[0]["data"]
     yield from (note for variant in variants for note in variant["data"]["notes"])
     yield from [] if first["sites"] else dropped(first["dropped"])  # the sites' many are in the report
-    yield from (f"Warning: {warning}" for warning in first["warnings"])
+    yield from (f"Warning: {warning}" for variant in variants for warning in variant["data"]["warnings"])
     if first["files"] > 1 and not any(variant["facts"]["real_sites"] for variant in variants):
         yield f"{first['files']} files were pooled for simulated clients. If each is a site, try: fedbench run sites"
     if variants[0]["settings"]["data"]["split"] == "site":
         yield "Each site was held out in turn. Variants in which a site trains alone cannot be run with this split."
+
+
+def short_of_rows(results: Results) -> list[str]:
+    held_out = any(variant["settings"]["data"]["split"] == "site" for variant in results.manifest["variants"].values())
+    found = shortfalls(read_thresholds(results.folder), held_out)
+    more = (
+        f" So it is for {len(found) - MOST_SHORTFALLS:,} more: see thresholds.csv." if found[MOST_SHORTFALLS:] else ""
+    )
+    return [f"Warning: {SHORT_OF_ROWS} {' '.join(found[:MOST_SHORTFALLS])}{more}"] if found else []
 
 
 def dropped(reasons: dict[str, str]) -> list[str]:
@@ -70,7 +83,8 @@ def dropped(reasons: dict[str, str]) -> list[str]:
 
 
 def comparison(results: Results) -> Table:
-    headings = {name: metric.short for name, metric in METRICS.items() if metric.short}
+    measured = set(results.metrics["metric"])
+    headings = {name: metric.short for name, metric in METRICS.items() if metric.short and name in measured}
     table = Table("variant", *headings.values(), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.columns[0].no_wrap = True
     means, deviations = results.table(), results.table(statistic="std")
@@ -81,7 +95,7 @@ def comparison(results: Results) -> Table:
         rows = results.metrics[
             (results.metrics["variant"] == name) & results.metrics["scope"].str.startswith("client:")
         ]
-        own = rows.groupby(["metric", "seed"])["value"].mean()
+        own = rows.groupby(["seed", "metric"])["value"].mean().unstack().reindex(columns=list(headings))
         table.add_row(f"{name}, own rows", *(cell(own[metric].mean(), own[metric].std()) for metric in headings))
     return table
 

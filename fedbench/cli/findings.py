@@ -15,7 +15,7 @@ def show_audit(found: dict[str, Any], as_json: bool) -> None:
     sections = {
         f"{found['data']}: {found['rows']:,} rows, labelled by '{found['label']}'": found["notes"],
         "Classes": [
-            f"{count:>10,} {count / labelled:>6.1%}  {name}{' (normal)' * (name in found['normal'])}"
+            f"{count:>10,} {count / labelled:>6.1%}  {name}{' (normal)' if name in found['normal'] else ''}"
             for name, count in found["classes"].items()
         ],
         "Repetition": [

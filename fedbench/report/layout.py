@@ -46,6 +46,13 @@ SECTIONS: dict[str, BlockList] = {
             ],
             "headlines": True,
         },
+        {
+            "kind": "table",
+            "name": "original_rows",
+            "caption": "Misses by the original rows: each test row counts as often as it came before collapsing.",
+            "columns": ["original_miss_rate"],
+            "note": "Collapsing duplicates left a class with few rows, so a few test rows can decide this rate.",
+        },
         {"kind": "ranking", "name": "comparison", "metrics": ["accuracy", "macro_f1"]},
     ],
     "The paper's tables and figures": [{"kind": "paper"}],

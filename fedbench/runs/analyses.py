@@ -86,12 +86,13 @@ def _by_the_day(run: Run, data: Prepared, scored: Scored) -> None:
     rows = pd.DataFrame(
         {"time": data.meta["time"].to_numpy(), "test": data.meta["part"].to_numpy() == TEST, "false": False}
     )
+    rows["partial"] = data.meta["partial"].to_numpy() if "partial" in data.meta else False
     normal = data.classes.normal
     rows.loc[rows["test"], "false"] = (data.y[data.test] < normal) & (scored.scores.predicted >= normal)
     for k, own in rows.groupby(run.partition.client):
         own = own[own["test"]] if run.settings.data.split == "time" else own
         days = (own["time"].max() - own["time"].min()) / 86_400 * own["test"].mean()
-        if days > 0:
+        if days > 0 and not own["partial"].any():
             scored.add(
                 {f"client:{run.partition.names[k]}": {"days": days, "false_alarms_per_day": own["false"].sum() / days}}
             )

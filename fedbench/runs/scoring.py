@@ -1,12 +1,13 @@
 """A training's decision and its results on test rows. These are recomputed on every run, never cached."""
 
+import numpy as np
 import pandas as pd
 
 from fedbench.core.arrays import Array
 from fedbench.data.prepare import Prepared
 from fedbench.evaluation.curves import late_statistics, to_target
 from fedbench.evaluation.decision import Decider, fit_decider
-from fedbench.evaluation.metrics import NAN, Metrics, Scoped, Scores, measure, measure_classes
+from fedbench.evaluation.metrics import NAN, Metrics, Scoped, Scores, measure, measure_classes, ratio
 from fedbench.evaluation.table import METRICS
 from fedbench.federation.training import Training
 from fedbench.models.kinds import MODELS
@@ -41,7 +42,7 @@ def build_detector(run: Run, data: Prepared, training: Training) -> Detector:
         else Decider()
         for predictor, rows in zip(predictors, fitted_on, strict=True)
     ]
-    reading = settings.data.header, settings.data.decimal
+    reading = data.card.header, settings.data.decimal
     return Detector(
         data.encoder,
         data.classes,
@@ -56,7 +57,7 @@ def build_detector(run: Run, data: Prepared, training: Training) -> Detector:
 
 def score(run: Run, data: Prepared, training: Training, target_accuracy: float) -> Scored:
     detector, who = build_detector(run, data, training), whose(run, data).iloc[data.test]
-    x, y, models = data.x[data.test], data.y[data.test], range(len(detector.predictors))
+    x, models = data.x[data.test], range(len(detector.predictors))
     scores, facts = detector.score(x, who), run.settings.facts
     everywhere = [scores] if len(models) == 1 else (detector.score_with(k, x, who) for k in models)
     scored = Scored(
@@ -64,7 +65,7 @@ def score(run: Run, data: Prepared, training: Training, target_accuracy: float) 
     )
     for name, rows in zip(run.partition.names, run.partition.members(data.test), strict=True):
         own = rows - data.test.start
-        scored.add({f"client:{name}": measure(y[own], scores.take(own), data.classes)})
+        scored.add({f"client:{name}": _measure(data, scores, own)})
     if not MODELS.build(run.settings.model).probabilistic and run.settings.decision.calibrate == "none":
         undefined = {name: NAN for name, metric in METRICS.items() if metric.needs_probabilities}
         scored.add({scope: undefined for scope, values in scored.metrics.items() if "ece" in values})
@@ -78,9 +79,19 @@ def score(run: Run, data: Prepared, training: Training, target_accuracy: float) 
     return scored
 
 
+def _measure(data: Prepared, scores: Scores, rows: Array | slice) -> Metrics:
+    """Of some test rows. Where collapsing thinned a class, misses are also counted with each row's duplicates."""
+    y, scores, normal = data.y[data.test][rows], scores.take(rows), data.classes.normal
+    metrics = measure(y, scores, data.classes)
+    if "copies" in data.meta and normal:
+        attacks = np.where(y >= normal, data.meta["copies"].to_numpy()[data.test][rows], 0)
+        metrics["original_miss_rate"] = float(ratio(attacks[scores.predicted < normal].sum(), attacks.sum()))
+    return metrics
+
+
 def _overall(data: Prepared, scores: Scores) -> Scoped:
     y = data.y[data.test]
-    scoped = {"all": measure(y, scores, data.classes), **measure_classes(y, scores, data.classes)}
+    scoped = {"all": _measure(data, scores, slice(None)), **measure_classes(y, scores, data.classes)}
     scoped |= {scope: values for scope, values in _by_attack(data, scores).items() if scope not in scoped}
     for scope, rows in data.domains(data.test).items():
         scoped[scope] = measure(y[rows], scores.take(rows), data.classes)

@@ -1,18 +1,17 @@
 """The opening of a study of real sites: what each would catch, and the false alarms that it would see."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from fedbench.core.arrays import Floats
 from fedbench.evaluation.metrics import ratio
-from fedbench.evaluation.thresholds import rows_needed
-from fedbench.report.context import Report, Variant, scope_name
+from fedbench.report.context import Report, Variant
 from fedbench.report.measures import mean_and_sd
 from fedbench.report.outcomes import SiteOutcome, held, site_outcomes, site_variants
-from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, plural
+from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table
 from fedbench.report.registry import Parts, block
+from fedbench.report.shortfall import SHORT_OF_ROWS, shortfalls
 
 A_DAY = "False alarms a day"
 SPLITS = {
@@ -98,25 +97,8 @@ def short_of_rows(report: Report) -> Parts:
     if not (variants := site_variants(report)):
         return
     found = report.thresholds[report.thresholds["variant"].isin([variant.name for variant in variants])]
-    fewest = (
-        found[found["scope"].str.startswith("client:")].groupby(["scope", "budget"])["validation_normal_rows"].min()
-    )
-    whose = " at the other sites" if variants[0].settings["data"]["split"] == "site" else ""
-    items = [
-        f"{scope_name(scope)} has {plural(rows, 'normal validation row')}{whose}, and {_needs(budget)}."
-        for (scope, budget), rows in fewest.items()
-        if rows < rows_needed(budget)
-    ]
-    if items:
-        lead = "Too few normal rows to set the budget, so expect more false alarms than it allows:"
-        yield Bullets(lead, items, warning=True)
-
-
-def _needs(budget: float) -> str:
-    needed = rows_needed(budget)
-    if math.isfinite(needed):
-        return f"a budget of {_percent(budget)} needs {needed:,.0f}"
-    return f"a budget of {_percent(budget)} cannot be assured by any number"
+    if items := shortfalls(found, held_out=variants[0].settings["data"]["split"] == "site"):
+        yield Bullets(SHORT_OF_ROWS, items, warning=True)
 
 
 @block

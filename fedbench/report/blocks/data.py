@@ -25,7 +25,7 @@ def _card(card: dict[str, Any], k: int) -> Parts:
     if card["notes"]:
         yield Bullets("Notes from reading and preparing the data:", card["notes"])
     before, after = card["classes_before"], card["classes_after"]
-    counts = [(name, rows, after.get(name, 0)) for name, rows in before.items()]
+    counts = [(name, before.get(name, 0), after.get(name, 0)) for name in before | after]  # a test file may add some
     total = sum(after.values())
     counts.append(("All classes", sum(before.values()), total))
     lines: list[list[Cell]] = [[name, count(old), count(new), Number(new / total)] for name, old, new in counts]
