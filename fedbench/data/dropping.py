@@ -54,7 +54,8 @@ def unusable(
             return "comes with the label"
         return None
 
-    return {name: why for name in frame.columns if (why := reason(name))}
+    reasons = {name: reason(name) for name in frame.columns}
+    return {name: why for name, why in reasons.items() if why}
 
 
 def comes_with_label(column: pd.Series, label: str, y: Ints, classes: Classes) -> bool:

@@ -40,7 +40,7 @@ class SiteSource(Section):
 
 
 class Data(Section):
-    source: str = "ton_iot_network"  # the data set to take from a root, or to stand in for
+    source: str = "ton_iot_network"  # the data set to take from a root, or whose synthetic data to use
     sites: dict[str, SiteSource | None] = Field(default_factory=dict)  # null removes an inherited site
     missing: Literal["error", "skip", "synthetic"] = "error"
     header: bool = True

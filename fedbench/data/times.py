@@ -87,7 +87,7 @@ def _parse(values: pd.Index, form: str | None, where: str) -> pd.DatetimeIndex:
 
 
 def _day_first(values: pd.Index, where: str) -> bool:
-    dates = np.array([found.groups() for value in values if (found := NUMERIC_DATE.search(value))], int).reshape(-1, 2)
+    dates = np.array([found.groups() for found in map(NUMERIC_DATE.search, values) if found], int).reshape(-1, 2)
     day_first, month_first = (dates[:, 0] > 12).any(), (dates[:, 1] > 12).any()
     if day_first == month_first and (day_first or (dates[:, 0] != dates[:, 1]).any()):
         example = next(value for value in values if NUMERIC_DATE.search(value))

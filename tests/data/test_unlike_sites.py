@@ -12,6 +12,8 @@ from fedbench import Study
 from fedbench.core.errors import InputError
 from fedbench.data.audit import audit
 from fedbench.data.load import load_dataset
+from fedbench.data.reading import read_batches
+from fedbench.data.renaming import renamed_frame, with_old_names
 from fedbench.data.settings import Data
 from fedbench.data.sources import Located, Origin
 from tests.tables import flows
@@ -121,3 +123,9 @@ def test_the_hours_around_a_change_of_clocks(tmp_path):
         load(tmp_path, timezone={"suoth": "UTC"})
     with pytest.raises(InputError, match="'New York', which is no time zone"):
         Study.load("sites", ["data.timezone=New York"])
+
+
+def test_batches_are_renamed_as_a_table_is(unlike):
+    batches = read_batches(unlike, with_old_names({"size": "number"}, OURS), size=300)
+    sizes = pd.concat(renamed_frame(batch.frame, OURS) for batch in batches)["size"]
+    assert sizes.tolist() == pd.concat(flows(seed=seed) for seed in range(3))["size"].tolist()
