@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from numba import njit, types
 
+from fedbench.models.fused.moves import copy, transpose
 from fedbench.models.fused.product import PADDING, build_product
-from fedbench.models.fused.tile import AVX2, AVX512, HEIGHT, NEON, SSE, width_for
+from fedbench.models.fused.tile import AVX2, AVX512, NEON, SSE, width_for
 
 MATRIX = types.float32[:, :]
 
@@ -21,8 +22,8 @@ def normal(*shape):
 
 
 def test_every_remainder_is_right_and_nothing_else_is_written(product):
-    for rows in range(2 * HEIGHT + 2):
-        for depth, columns in [(0, PADDING), (1, PADDING), (7, 2 * PADDING), (33, 5 * PADDING)]:
+    for rows in range(18):
+        for depth, columns in [(0, PADDING), (1, PADDING), (7, 2 * PADDING), (33, 7 * PADDING)]:
             a, b, start = normal(rows, depth), normal(depth, columns), normal(rows, columns)
             frame = np.full((rows + 2, columns + 2), 7, np.float32)
             product(a, b, start, frame[1:-1, 1:-1])
@@ -42,6 +43,18 @@ def test_one_row_can_start_every_row(product):
     a, b, bias, out = normal(9, 5), normal(5, 32), normal(32), normal(9, 32)
     product(a, b, np.lib.stride_tricks.as_strided(bias, (9, 32), (0, 4)), out)
     np.testing.assert_allclose(out, a @ b + bias, atol=1e-5)
+
+
+def test_transposing_and_copying_any_size_write_nothing_else():
+    turn, move = njit(lambda a, b: transpose(a, b)), njit(lambda a, b: copy(a, b))
+    for rows in range(19):
+        for columns in (1, 7, 8, 9, 16, 27):
+            source, frame = normal(rows, columns), np.full((columns + 2, rows + 2), 7, np.float32)
+            turn(source, frame[1:-1, 1:-1])
+            np.testing.assert_array_equal(frame, np.pad(source.T, 1, constant_values=7))
+        line = np.full(rows + 2, 7, np.float32)
+        move(normal(rows), line[1:-1])
+        np.testing.assert_array_equal(line, np.pad(normal(rows), 1, constant_values=7))
 
 
 @pytest.mark.parametrize(

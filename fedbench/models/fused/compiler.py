@@ -35,6 +35,16 @@ def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], extending.intrinsic(definition))
 
 
+@intrinsic
+def use_widest_vectors(_typing: Any) -> Any:
+    """For the calling function's loops. LLVM would use half of an AVX-512 register, to spare older Intel cores."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> None:
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')  # llvmlite's own `add` lacks this one
+
+    return types.void(), emit
+
+
 def _call_mxcsr(builder: Any, instruction: str, slot: Any) -> None:
     if TRIPLE.startswith("x86_64"):  # ARM cores handle denormals at full speed
         signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])

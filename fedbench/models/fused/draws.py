@@ -1,9 +1,13 @@
 """Random draws as hashes of a key and a counter: they keep no state, and they vectorise."""
 
+from typing import Any
+
 import numpy as np
+from numba import types
+from numba.core import cgutils
 
 from fedbench.core.arrays import Array, Ints
-from fedbench.models.fused.compiler import entry, kernel
+from fedbench.models.fused.compiler import entry, intrinsic, kernel, use_widest_vectors
 
 
 @kernel
@@ -15,14 +19,26 @@ def derive(key: np.uint64, counter: int) -> np.uint64:
     return bits ^ (bits >> np.uint64(31))
 
 
+@intrinsic
+def _finalise(_typing: Any, _counter: Any, _key: Any) -> Any:
+    """MurmurHash3's finaliser of counter + key, in 32 bits throughout. numba would widen each step to 64."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        word = cgutils.int32_t
+        bits = builder.add(*(builder.trunc(argument, word) for argument in arguments))
+        for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
+            bits = builder.mul(builder.xor(bits, builder.lshr(bits, word(shift))), word(factor))
+        return bits
+
+    return types.uint32(types.intp, types.uint64), emit
+
+
 @kernel
 def fill_random(words: Array, key: np.uint64) -> None:
-    """Fill 32-bit words with MurmurHash3's finaliser, since vector units multiply 32 bits at most."""
+    """Fill 32-bit words at random, since vector units multiply 32 bits at most."""
+    use_widest_vectors()
     for index in range(len(words)):
-        bits = np.uint32(np.uint32(index) + np.uint32(key))
-        bits = np.uint32((bits ^ (bits >> np.uint32(16))) * np.uint32(0x85EBCA6B))
-        bits = np.uint32((bits ^ (bits >> np.uint32(13))) * np.uint32(0xC2B2AE35))
-        words[index] = bits ^ (bits >> np.uint32(16))
+        words[index] = _finalise(index, key)
 
 
 @kernel

@@ -42,15 +42,17 @@ class Buffers(NamedTuple):
     weights: Vector
     gradient: Vector
     mirrors: Vector  # the kernels transposed, for the backward pass
+    turned: Vector  # the kernels' gradients transposed, laid out likewise
     activations: Vector  # the inputs, then each layer's outputs, each BLOCK rows by its width
     errors: Vector  # the loss's derivative by each layer's outputs before ReLU, laid out likewise
     zeros: Vector
     ones: Vector
     noise: Array  # random words for one layer's dropout
     noise_bytes: Array  # the same memory
-    scores: Matrix  # the logits, classes by rows
+    scores: Matrix  # the logits, padded classes by rows
     peaks: Vector  # by row
     totals: Vector
+    scales: Vector
 
 
 def aligned(size: int) -> Vector:
@@ -79,7 +81,7 @@ def _layer_table(network: Network) -> Array:
         starts = input_start, start, kernel_start, bias_start, mirror_start
         records.append((inputs, outputs, input_width, width, *starts, *_dropout(rate)))
         input_start, kernel_start = start, bias_start + width
-        mirror_start += outputs * input_width
+        mirror_start += width * input_width
     return np.array(records, LAYER)
 
 
@@ -87,21 +89,24 @@ def allocate(network: Network) -> Buffers:
     layers = _layer_table(network)
     last, widest = layers[-1], layers["width"].max()
     weights, values = last["bias_start"] + last["width"], last["start"] + BLOCK * last["width"]
+    mirrored = last["mirror_start"] + last["width"] * last["input_width"]
     noise = aligned(BLOCK * widest // 4)
     return Buffers(
         layers=layers,
         weights=aligned(weights),
         gradient=aligned(weights),
-        mirrors=aligned(last["mirror_start"] + last["outputs"] * last["input_width"]),
+        mirrors=aligned(mirrored),
+        turned=aligned(mirrored),
         activations=aligned(values),
         errors=aligned(values),
-        zeros=aligned(widest),
+        zeros=aligned(max(widest, layers[0]["input_width"])),
         ones=np.ones(BLOCK, np.float32),
         noise=noise.view(np.uint32),
         noise_bytes=noise.view(np.uint8),
-        scores=aligned(last["outputs"] * BLOCK).reshape(-1, BLOCK),
+        scores=aligned(last["width"] * BLOCK).reshape(-1, BLOCK),
         peaks=aligned(BLOCK),
         totals=aligned(BLOCK),
+        scales=aligned(BLOCK),
     )
 
 

@@ -15,6 +15,7 @@ from fedbench.models.fused.losses import (
     squared_error,
     squared_errors,
 )
+from fedbench.models.fused.moves import prefetch
 from fedbench.models.fused.optimizers import Optimizer, update
 from fedbench.models.fused.passes import add_gradients, backward, forward, gather, mirror_kernels
 from fedbench.models.fused.views import span
@@ -29,8 +30,6 @@ class Epochs(NamedTuple):
 @kernel
 def _batch_gradient(net: Buffers, plan: Epochs, data: LabelledRows, batch: Ints, key: np.uint64, scored: bool) -> float:
     """Set the gradient to that of the batch's mean loss. If `scored`, return its summed loss."""
-    for index in range(len(net.gradient)):
-        net.gradient[index] = 0
     mirror_kernels(net)
     loss, share = 0.0, np.float32(1 / len(batch))
     for start in range(0, len(batch), BLOCK):
@@ -45,7 +44,7 @@ def _batch_gradient(net: Buffers, plan: Epochs, data: LabelledRows, batch: Ints,
         if scored:
             loss += squared_error(net, rows) if plan.autoencoder else cross_entropy(net, data, chosen)
         backward(net, rows)
-        add_gradients(net, rows)
+        add_gradients(net, rows, start == 0)
     return loss
 
 
@@ -62,6 +61,8 @@ def run_epochs(
             batch = order[start : start + plan.batch_size]
             loss += _batch_gradient(net, plan, data, batch, derive(key, steps), epoch == plan.epochs - 1)
             steps += 1
+            for row in order[start + plan.batch_size :][:BLOCK]:  # they arrive while the optimiser works
+                prefetch(data.x[row])
             update(optimizer, net.weights, net.gradient, past_steps + steps)
     restore_mode(mode)
     return loss / len(order), steps

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fedbench.core.arrays import Ints, Matrix, Vector
-from fedbench.models.fused.compiler import kernel
+from fedbench.models.fused.compiler import kernel, use_widest_vectors
 from fedbench.models.fused.layout import Buffers
+from fedbench.models.fused.moves import transpose
 from fedbench.models.fused.views import matrix, span
 
 _LOG2_E = np.float32(1 / np.log(2))
@@ -42,14 +43,15 @@ def exp(x: np.float32) -> np.float32:
 @kernel
 def _load_scores(net: Buffers, offsets: Vector, rows: int) -> None:
     """Transpose the logits and find each row's largest: classes are few, so vectors run along rows."""
+    use_widest_vectors()
     last, peaks = net.layers[-1], net.peaks
-    logits = matrix(net.activations, last.start, rows, last.outputs, last.width)
+    transpose(matrix(net.activations, last.start, rows, last.width, last.width), net.scores)
     for row in range(rows):
         peaks[row] = -np.inf
     for label in range(last.outputs):
         scores, offset = net.scores[label], offsets[label]
         for row in range(rows):
-            scores[row] = logits[row, label] + offset
+            scores[row] += offset
         for row in range(rows):
             peaks[row] = scores[row] if scores[row] > peaks[row] else peaks[row]
 
@@ -57,10 +59,11 @@ def _load_scores(net: Buffers, offsets: Vector, rows: int) -> None:
 @kernel
 def _exponentiate(net: Buffers, rows: int) -> None:
     """Turn the scores into softmax's numerators, and total them by row."""
+    use_widest_vectors()
     peaks, totals = net.peaks, net.totals
     for row in range(rows):
         totals[row] = 0
-    for label in range(len(net.scores)):
+    for label in range(net.layers[-1].outputs):
         scores = net.scores[label]
         for row in range(rows):
             scores[row] = exp(scores[row] - peaks[row])
@@ -70,16 +73,20 @@ def _exponentiate(net: Buffers, rows: int) -> None:
 @kernel
 def cross_entropy_errors(net: Buffers, data: LabelledRows, chosen: Ints, share: np.float32) -> None:
     """Set each row's errors to share · class weight · (softmax − one-hot)."""
+    use_widest_vectors()
     last, rows = net.layers[-1], len(chosen)
     _load_scores(net, data.offsets, rows)
     _exponentiate(net, rows)
-    errors = matrix(net.errors, last.start, rows, last.outputs, last.width)
+    scales = net.scales
     for row in range(rows):
         truth, total = data.y[chosen[row]], net.totals[row]
-        scale = share * data.class_weights[truth] / total
-        for label in range(last.outputs):
-            errors[row, label] = net.scores[label, row] * scale
-        errors[row, truth] = (net.scores[truth, row] - total) * scale
+        scales[row] = share * data.class_weights[truth] / total
+        net.scores[truth, row] -= total
+    for label in range(last.outputs):
+        scores = net.scores[label]
+        for row in range(rows):
+            scores[row] *= scales[row]
+    transpose(net.scores[:, :rows], matrix(net.errors, last.start, rows, last.width, last.width))
 
 
 @kernel

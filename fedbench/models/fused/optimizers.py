@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fedbench.core.arrays import Vector
-from fedbench.models.fused.compiler import kernel
+from fedbench.models.fused.compiler import kernel, use_widest_vectors
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8  # torch.optim.Adam's defaults
 
@@ -30,6 +30,7 @@ def _penalty(optimizer: Optimizer, weight: np.float32, index: int) -> np.float32
 
 @kernel
 def _sgd(optimizer: Optimizer, weights: Vector, gradient: Vector) -> None:
+    use_widest_vectors()
     lr = np.float32(optimizer.lr)
     for index in range(len(weights)):
         weights[index] -= lr * (gradient[index] + _penalty(optimizer, weights[index], index))
@@ -38,6 +39,7 @@ def _sgd(optimizer: Optimizer, weights: Vector, gradient: Vector) -> None:
 @kernel
 def _adam(optimizer: Optimizer, weights: Vector, gradient: Vector, step: int) -> None:
     """Kingma and Ba (2015), with the bias corrections folded into the step size and ε."""
+    use_widest_vectors()
     root = np.sqrt(1 - BETA2**step)
     lr, epsilon = np.float32(optimizer.lr * root / (1 - BETA1**step)), np.float32(EPSILON * root)
     for index in range(len(weights)):

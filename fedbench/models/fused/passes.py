@@ -3,9 +3,10 @@
 import numpy as np
 
 from fedbench.core.arrays import Array, Ints, Matrix, Vector
-from fedbench.models.fused.compiler import kernel
+from fedbench.models.fused.compiler import kernel, use_widest_vectors
 from fedbench.models.fused.draws import derive, fill_random
 from fedbench.models.fused.layout import Buffers, LayerRecord
+from fedbench.models.fused.moves import copy, transpose
 from fedbench.models.fused.product import product
 from fedbench.models.fused.views import matrix, span
 
@@ -17,9 +18,7 @@ def gather(net: Buffers, x: Matrix, chosen: Ints) -> None:
     """Copy the chosen rows of `x` to the first layer's inputs."""
     first = net.layers[0]
     for row in range(len(chosen)):
-        source, target = x[chosen[row]], span(net.activations, row * first.input_width, first.inputs)
-        for feature in range(len(target)):
-            target[feature] = source[feature]
+        copy(x[chosen[row]], span(net.activations, row * first.input_width, first.inputs))
 
 
 @kernel
@@ -34,12 +33,14 @@ def _dense(net: Buffers, layer: LayerRecord, rows: int) -> None:
 
 @kernel
 def _relu(values: Vector) -> None:
+    use_widest_vectors()
     for unit in range(len(values)):
         values[unit] = ZERO if values[unit] < ZERO else values[unit]  # this way round keeps a NaN
 
 
 @kernel
 def _relu_dropout(values: Vector, noise: Array, drop_below: np.uint8, keep_scale: np.float32) -> None:
+    use_widest_vectors()
     for unit in range(len(values)):
         scale = ZERO if noise[unit] < drop_below else keep_scale
         values[unit] = (ZERO if values[unit] < ZERO else values[unit]) * scale
@@ -65,16 +66,14 @@ def mirror_kernels(net: Buffers) -> None:
     """Transpose the kernels that errors go back through, since the tile needs contiguous rows."""
     for index in range(1, len(net.layers)):
         layer = net.layers[index]
-        source = matrix(net.weights, layer.kernel_start, layer.inputs, layer.outputs, layer.width)
-        target = matrix(net.mirrors, layer.mirror_start, layer.outputs, layer.inputs, layer.input_width)
-        for row in range(layer.outputs):
-            for column in range(layer.inputs):
-                target[row, column] = source[column, row]
+        source = matrix(net.weights, layer.kernel_start, layer.inputs, layer.width, layer.width)
+        transpose(source, matrix(net.mirrors, layer.mirror_start, layer.width, layer.inputs, layer.input_width))
 
 
 @kernel
 def _gate(errors: Vector, activations: Vector, keep_scale: np.float32) -> None:
     """A unit that was negative or dropped is zero, so no mask needs keeping."""
+    use_widest_vectors()
     for unit in range(len(errors)):
         errors[unit] *= keep_scale if activations[unit] > ZERO else ZERO
 
@@ -95,13 +94,29 @@ def backward(net: Buffers, rows: int) -> None:
 
 
 @kernel
-def add_gradients(net: Buffers, rows: int) -> None:
-    """Add the block's share to the gradient: inputsᵀ·errors for a kernel, 1ᵀ·errors for a bias."""
+def add_gradients(net: Buffers, rows: int, first_block: bool) -> None:
+    """Add the block's share to the gradient: inputsᵀ·errors for a kernel, 1ᵀ·errors for a bias.
+
+    The first block's share replaces what the gradient held.
+    """
     for index in range(len(net.layers)):
         layer = net.layers[index]
         inputs = matrix(net.activations, layer.input_start, rows, layer.inputs, layer.input_width)
         errors = matrix(net.errors, layer.start, rows, layer.width, layer.width)
         kernel_gradient = matrix(net.gradient, layer.kernel_start, layer.inputs, layer.width, layer.width)
         bias_gradient = matrix(net.gradient, layer.bias_start, 1, layer.width, 0)
-        product(inputs.T, errors, kernel_gradient, kernel_gradient)
-        product(matrix(net.ones, 0, 1, rows, 0), errors, bias_gradient, bias_gradient)
+        if layer.width < layer.inputs == layer.input_width:
+            # A wider product loads less for each multiplication, so this one is made transposed.
+            turned = matrix(net.turned, layer.mirror_start, layer.width, layer.inputs, layer.inputs)
+            if not first_block:
+                transpose(kernel_gradient, turned)
+            _add_product(net, errors.T[: layer.outputs], inputs, turned[: layer.outputs], first_block)
+            transpose(turned, kernel_gradient)
+        else:
+            _add_product(net, inputs.T, errors, kernel_gradient, first_block)
+        _add_product(net, matrix(net.ones, 0, 1, rows, 0), errors, bias_gradient, first_block)
+
+
+@kernel
+def _add_product(net: Buffers, a: Matrix, b: Matrix, total: Matrix, from_zero: bool) -> None:
+    product(a, b, matrix(net.zeros, 0, len(total), total.shape[1], 0) if from_zero else total, total)

@@ -58,7 +58,7 @@ def _add_clipped(
             cross_entropy_errors(net, data, chosen, ONE)
         backward(net, rows)
         clip_errors(net, rows, np.float32(plan.clip), np.float32(share))
-        add_gradients(net, rows)
+        add_gradients(net, rows, False)
 
 
 @entry

@@ -7,7 +7,7 @@ import numpy as np
 
 from fedbench.core.arrays import Matrix
 from fedbench.models.fused.compiler import FEATURES, TRIPLE, kernel
-from fedbench.models.fused.tile import HEIGHT, Width, build_tile, width_for
+from fedbench.models.fused.tile import Width, build_tile, width_for
 
 # A product's columns are a multiple of this. It is the same on every processor, so that the layout
 # of the buffers, and with it the dropout masks, are too.
@@ -15,8 +15,8 @@ PADDING = 16
 
 
 def _build_strips(width: Width) -> Callable[[Matrix, Matrix, Matrix, Matrix, Any], int]:
-    full, four, two, one = (build_tile(height, width) for height in (HEIGHT, 4, 2, 1))
-    columns = width.columns
+    full, four, two, one = (build_tile(height, width) for height in (width.height, 4, 2, 1))
+    columns, height = width.columns, width.height
 
     @kernel
     def strips(a: Matrix, b: Matrix, start: Matrix, out: Matrix, column: int) -> int:
@@ -25,9 +25,9 @@ def _build_strips(width: Width) -> Callable[[Matrix, Matrix, Matrix, Matrix, Any
         while column + columns <= out.shape[1]:
             # Going down before across keeps the strip of `b` in the first-level cache.
             row = 0
-            while row + HEIGHT <= rows:
+            while row + height <= rows:
                 full(a, b, start, out, row, column)
-                row += HEIGHT
+                row += height
             if row + 4 <= rows:
                 four(a, b, start, out, row, column)
                 row += 4
@@ -44,16 +44,27 @@ def _build_strips(width: Width) -> Callable[[Matrix, Matrix, Matrix, Matrix, Any
 
 def build_product(width: Width) -> Callable[[Matrix, Matrix, Matrix, Matrix], None]:
     """`product(a, b, start, out)` sets `out = start + a @ b`, where `start` may be `out` itself."""
-    wide = _build_strips(width)
-    narrow = _build_strips(Width(width.lanes, PADDING // width.lanes)) if width.columns > PADDING else wide
+    fill = _narrowing(width)
 
     @kernel
     def product(a: Matrix, b: Matrix, start: Matrix, out: Matrix) -> None:
-        column = wide(a, b, start, out, np.intp(0))
-        if column < out.shape[1]:
-            narrow(a, b, start, out, column)
+        fill(a, b, start, out, np.intp(0))
 
     return product
+
+
+def _narrowing(width: Width) -> Callable[[Matrix, Matrix, Matrix, Matrix, Any], int]:
+    """Strips of this width, then of half of it for the columns that are left, and so on down to the padding."""
+    strips = _build_strips(width)
+    if width.columns <= PADDING:
+        return strips
+    narrower = _narrowing(Width(width.lanes, width.vectors // 2, height=8))  # with the registers that this frees
+
+    @kernel
+    def fill(a: Matrix, b: Matrix, start: Matrix, out: Matrix, column: int) -> int:
+        return narrower(a, b, start, out, strips(a, b, start, out, column))
+
+    return fill
 
 
 product = build_product(width_for(TRIPLE, FEATURES))

@@ -14,21 +14,20 @@ from numba.core import cgutils
 
 from fedbench.models.fused.compiler import intrinsic
 
-HEIGHT = 6  # rows in a full tile
-
 
 class Width(NamedTuple):
     """A tile's row, chosen so that all its sums and one step's operands fit in the registers."""
 
     lanes: int  # floats in a vector
     vectors: int
+    height: int = 6  # rows in a full tile
 
     @property
     def columns(self) -> int:
         return self.lanes * self.vectors
 
 
-AVX512 = Width(lanes=16, vectors=2)  # four vectors would fit, but few layers here are that wide
+AVX512 = Width(lanes=16, vectors=4)
 AVX2 = Width(lanes=8, vectors=2)
 NEON = Width(lanes=4, vectors=4)
 SSE = Width(lanes=4, vectors=2)
@@ -44,7 +43,7 @@ def width_for(triple: str, features: str) -> Width:
     return NEON if triple.startswith(("aarch64", "arm64")) else SSE
 
 
-class _Operand:
+class Operand:
     """Emits the loads and stores of one matrix, counted from the tile's corner in it."""
 
     def __init__(self, builder: Any, array: Any, row: Any, column: Any, lanes: int) -> None:
@@ -78,7 +77,7 @@ class _Operand:
         return self.builder.shuffle_vector(first, first, zeros)
 
 
-def _emit_tile(builder: Any, height: int, width: Width, operands: list[_Operand]) -> None:
+def _emit_tile(builder: Any, height: int, width: Width, operands: list[Operand]) -> None:
     a, b, start, out = operands
     signature = ir.FunctionType(a.vector, [a.vector] * 3)
     fma = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fmuladd.v{width.lanes}f32")
@@ -106,7 +105,7 @@ def build_tile(height: int, width: Width) -> Callable[..., None]:
         *matrices, row, column = arguments
         corners = [(row, 0), (0, column), (row, column), (row, column)]
         operands = [
-            _Operand(builder, context.make_array(kind)(context, builder, matrix), *corner, width.lanes)
+            Operand(builder, context.make_array(kind)(context, builder, matrix), *corner, width.lanes)
             for kind, matrix, corner in zip(signature.args[:4], matrices, corners, strict=True)
         ]
         _emit_tile(builder, height, width, operands)
