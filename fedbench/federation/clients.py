@@ -1,6 +1,7 @@
 """The values of `client.kind`: what a client does with its turn."""
 
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 from fedbench.core.errors import InputError
@@ -17,7 +18,8 @@ class Client:
 
     A subclass has any of `private`, `receive`, `loss` and `send`. Its constructor's arguments are its
     keys in the study. Each client has its own instance for the whole run, so attributes are its state.
-    With any of the three methods, the client trains in PyTorch. An error in it fails that run alone.
+    With any of the three methods, the client trains in PyTorch, whose generator is seeded for each run and
+    client, in the constructor too. Only `model`'s parameters are trained. An error fails that run alone.
 
     `model` is the client's `torch.nn.Module`. A built-in network is a `Sequential` of `hidden1`, `relu1`,
     `dropout1`, ..., `output`, so `model[:-1](x)` is the last hidden layer's values.
@@ -92,6 +94,11 @@ def private_layers(client: Client) -> tuple[str, ...]:
 
 def check_members(client: Client) -> None:
     """A misspelt method, or a strategy in the wrong place, would otherwise train as the default client."""
+    defined = {name for cls in type(client).__mro__ if cls is not Client for name in vars(cls)} | vars(client).keys()
+    absent = [name for name in ("private", *HOOKS) if name not in defined]
+    for name in sorted(set(dir(type(client))) - set(dir(Client))):
+        for meant in get_close_matches(name, absent, n=1, cutoff=0.8):
+            raise InputError(f"{type(client).__name__} has `{name}` but no `{meant}`. Correct it, or rename it.")
     if type(client) is not Client and not (uses_torch(client) or client.private or "private" in vars(client)):
         raise InputError(f"{type(client).__name__} needs `private`, `receive`, `loss` or `send` to be a Client.")
 

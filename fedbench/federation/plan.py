@@ -11,7 +11,7 @@ from fedbench.core.classes import Classes
 from fedbench.core.kinds import Kind
 from fedbench.core.seeds import key
 from fedbench.core.settings import Count, Section
-from fedbench.federation.clients import CLIENTS, private_layers
+from fedbench.federation.clients import CLIENTS, private_layers, uses_torch
 from fedbench.federation.compression import COMPRESSORS, Compressor
 from fedbench.federation.privacy import Privacy
 from fedbench.federation.sharing import Sharing
@@ -70,6 +70,10 @@ class Job:
     @cached_property
     def sharing(self) -> Sharing:
         return Sharing(self.learner.layers(), private_layers(CLIENTS.build(self.plan.client)))
+
+    @cached_property
+    def client_uses_torch(self) -> bool:
+        return uses_torch(CLIENTS.build(self.plan.client))
 
     def logits(self, weights: Vector, x: Matrix) -> Array:
         return self.model.logits(self.learner.outputs(weights, x), x)

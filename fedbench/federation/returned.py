@@ -29,7 +29,9 @@ def pack(values: Any, source: object, method: str) -> dict[str, Array]:
     arrays = {}
     for name, value in values.items():
         array = np.array(value.detach().cpu().numpy() if hasattr(value, "detach") else value)
-        if not isinstance(name, str) or array.dtype.kind not in "biuf":
+        if not isinstance(name, str):
+            raise InputError(f"{rule}, but one name is {name!r}. Write str(name).")
+        if array.dtype.kind not in "biuf":
             raise InputError(f"{rule}, but its {name!r} is {type(value).__name__} of {array.dtype}.")
         arrays[OWN + name] = array
     return arrays

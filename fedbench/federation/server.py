@@ -1,6 +1,7 @@
 """What a strategy may ask of the server that runs it."""
 
 from math import prod
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from fedbench.core.seeds import key
 from fedbench.evaluation.metrics import Scores, auc, measure
 from fedbench.federation.plan import Job
 from fedbench.federation.rows import Rows
+
+if TYPE_CHECKING:
+    from fedbench.federation.strategies import Update
 
 
 class Server:
@@ -31,6 +35,7 @@ class Server:
     def __init__(self, job: Job, trusted: Rows) -> None:
         self._job, self._trusted = job, trusted
         self._private = job.sharing.private(job.initial)
+        self._aside: set[int] = set()  # clients, in the current call of `aggregate`
         self.layers: dict[str, tuple[int, ...]] = {layer.name: layer.shape for layer in job.sharing.layers}
 
     def split(self, weights: Vector) -> dict[str, Array]:
@@ -71,6 +76,17 @@ class Server:
         self._check(weights, "score")
         scores = Scores.of(job.logits(job.sharing.join(np.asarray(weights, np.float32), self._private), rows.x))
         return measure(rows.y, scores, job.classes) if job.model.probabilistic else {"auc": auc(rows.y, scores)}
+
+    def set_aside(self, update: "Update") -> None:
+        """Leave an update out of the mean that a module's buffers get, such as BatchNorm's running statistics.
+
+        Call it in `aggregate` for each update that the strategy rejects. Other weights are the strategy's to
+        choose anyway.
+
+        Args:
+            update: One of those that `aggregate` was given.
+        """
+        self._aside.add(update.client)
 
     def _follow(self, weights: Vector, round: int) -> None:
         """Keep the server's private layers in step with the shared ones."""

@@ -67,7 +67,8 @@ class Strategy:
 
         Returns:
             A vector of the same shape, or the run fails. Its entries for a module's buffers, such as
-            BatchNorm's running variance, are not used: those get the mean of the round's updates.
+            BatchNorm's running variance, are not used: those get the mean of the round's updates, less any
+            given to `Server.set_aside`.
         """
         raise NotImplementedError
 

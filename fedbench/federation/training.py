@@ -6,7 +6,7 @@ from fedbench.evaluation.curves import Record
 from fedbench.evaluation.metrics import Scoped
 from fedbench.federation.link import Link, ask
 from fedbench.federation.messages import Request
-from fedbench.federation.method import Method, Models
+from fedbench.federation.method import Facts, Method, Models
 from fedbench.federation.monitor import Monitor, Stop
 from fedbench.federation.plan import Job
 from fedbench.federation.rows import Rows
@@ -15,6 +15,7 @@ from fedbench.federation.site import MEASURED
 
 @dataclass
 class Training:
+    facts: Facts  # as they stood at the end
     models: Models
     history: list[Record]
     totals: Scoped  # what the training itself counted, such as bytes and ε
@@ -24,7 +25,8 @@ class Training:
 def serve(job: Job, method: Method, link: Link, trusted: Rows, stop: Stop | None = None) -> Training:
     monitor = Monitor(job, link, stop)
     models = method.serve(job, link, monitor, trusted)
-    return Training(models, monitor.history, _measured(link, method.facts(job.plan).pooled))
+    facts = method.facts(job.plan)
+    return Training(facts, models, monitor.history, _measured(link, facts.pooled))
 
 
 def _measured(link: Link, pooled: bool) -> Scoped:

@@ -32,8 +32,9 @@ class ModuleLearner:
         self.build = build
         self.settings = train
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        with self._seeded(0):
+        with self.seeded(0):
             self.module = build().to(self.device)
+        self.counters = {name: b.clone() for name, b in self.module.named_buffers() if not b.is_floating_point()}
         self.row_loss: RowLoss | None = None  # takes the place of the model's own
         for layer in self.module.modules():
             if isinstance(layer, nn.modules.batchnorm._BatchNorm):
@@ -44,7 +45,7 @@ class ModuleLearner:
         return [LayerShape(name, tuple(t.shape), name not in parameters) for name, t in _named_state(self.module)]
 
     def initial(self, key: int) -> Vector:
-        with self._seeded(key):
+        with self.seeded(key):
             return _flatten(_state(self.build()))
 
     def train(
@@ -65,7 +66,7 @@ class ModuleLearner:
         corrections = None if correction is None else self._split(correction)
         batch_loss = self.loss_on(shard) if self.row_loss is None else self._weighted(self.row_loss, shard)
         rows, steps, total = len(shard.x), 0, torch.zeros(())
-        with self._seeded(key):
+        with self.seeded(key):
             for epoch in range(self.settings.epochs):
                 total = torch.zeros((), dtype=torch.float64, device=self.device)
                 for batch in self._batches(rows, key, epoch):
@@ -90,7 +91,7 @@ class ModuleLearner:
         """The weights after `call(module, x, y)`, and its result. It runs without dropout or gradients."""
         self._load(weights)
         self.module.eval()
-        with self._seeded(key), torch.no_grad():
+        with self.seeded(key), torch.no_grad():
             result = call(self.module, self._tensor(shard.x), self._tensor(shard.y, torch.int64))
         return _flatten(_state(self.module)), result
 
@@ -151,9 +152,8 @@ class ModuleLearner:
         with torch.no_grad():
             for tensor, values in zip(_state(self.module), self._split(weights), strict=True):
                 tensor.copy_(values)
-            for name, buffer in self.module.named_buffers():
-                if name.endswith("num_batches_tracked"):  # or one site's count would reach the next
-                    buffer.zero_()
+            for name, start in self.counters.items():  # or one site's count would reach the next
+                self.module.get_buffer(name).copy_(start)
 
     def _split(self, vector: Vector) -> list[Tensor]:
         """A copy of a flat vector, in the shapes of the module's state."""
@@ -168,7 +168,7 @@ class ModuleLearner:
         return torch.tensor(np.ascontiguousarray(array), dtype=dtype, device=self.device)
 
     @contextmanager
-    def _seeded(self, key: int) -> Iterator[None]:
+    def seeded(self, key: int) -> Iterator[None]:
         """Draw from `key`, then put torch's global generators back as they were."""
         devices = [torch.cuda.current_device()] if self.device.type == "cuda" else []
         with torch.random.fork_rng(devices):

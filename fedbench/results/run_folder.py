@@ -9,6 +9,7 @@ from fedbench.data.prepare import Prepared
 from fedbench.data.split import PARTS
 from fedbench.evaluation.curves import Record
 from fedbench.evaluation.metrics import Scoped, Scores
+from fedbench.federation.method import Facts
 from fedbench.partition import Partition
 from fedbench.results.detector import Detector
 from fedbench.results.format import FORMAT, write_json
@@ -23,6 +24,7 @@ class Identity:
     seed: int
     held_out: str | None
     settings: Settings
+    facts: Facts
     training_hash: str
     versions: dict[str, str]
 

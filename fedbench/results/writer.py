@@ -10,6 +10,7 @@ import pandas as pd
 from fedbench.data.prepare import Prepared
 from fedbench.evaluation.claims import Verdict
 from fedbench.evaluation.table import METRICS
+from fedbench.federation.method import Facts
 from fedbench.partition import Partition
 from fedbench.results.folds import Contribution, Fold, fold_name, join_folds
 from fedbench.results.format import FORMAT, MANIFEST, write_json
@@ -35,10 +36,11 @@ class Writer:
         self.folder, self.study, self.tuning = folder, study, tuning
         self.results: dict[RunKey, Contribution] = {}
         self.folds: dict[RunKey, list[Fold]] = {}
+        self.facts: dict[str, Facts] = {}
         self.failures: dict[RunKey, str] = {}
 
     def add(self, run: Identity, data: Prepared, partition: Partition, scored: Scored) -> None:
-        key = run.variant, run.seed
+        key, self.facts[run.variant] = (run.variant, run.seed), run.facts
         result = Contribution(scored.metrics, scored.history, scored.timings, scored.tables.pop("thresholds", None))
         if run.held_out is None:
             write_run(self._folder(key), run, data, partition, scored)
@@ -70,7 +72,9 @@ class Writer:
             "notes": surprises(self.study),
             "tuning": self.tuning,
             "commit": git_commit(),
-            "variants": {name: _describe(self.study.variants[name], each) for name, each in data.items()},
+            "variants": {
+                name: _describe(self.study.variants[name], self.facts.get(name), each) for name, each in data.items()
+            },
             "failures": [
                 {"variant": v, "seed": s, "reason": self.failures[v, s]} for v, s in order if (v, s) in self.failures
             ],
@@ -112,10 +116,10 @@ def git_commit() -> str | None:
     return done.stdout.strip()
 
 
-def _describe(settings: Settings, data: Prepared) -> dict[str, Any]:
+def _describe(settings: Settings, facts: Facts | None, data: Prepared) -> dict[str, Any]:
     return {
         "settings": settings.model_dump(mode="json"),
-        "facts": settings.stored_facts(),
+        "facts": settings.stored_facts(facts),
         "data": asdict(data.card),
         "classes": asdict(data.classes),
     }

@@ -130,7 +130,9 @@ def record(runs: list[Run], trainer: Trainer, writer: Writer, progress: Progress
             data, header = run.shared.open(), writer.study.header
             scored = score(run, data, outcome, header.target_accuracy)
             analyse(run, data, scored, header)
-            identity = Identity(run.variant, run.seed, run.held_out, run.settings, training_key(run), versions())
+            identity = Identity(
+                run.variant, run.seed, run.held_out, run.settings, outcome.facts, training_key(run), versions()
+            )
             writer.add(identity, data, run.partition, scored)
         elif isinstance(outcome, Failure):
             writer.failures[run.variant, run.seed] = outcome.reason

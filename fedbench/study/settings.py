@@ -11,6 +11,7 @@ from fedbench.evaluation.decision import Decision
 from fedbench.federation.clients import CLIENTS
 from fedbench.federation.compression import COMPRESSORS
 from fedbench.federation.kinds import METHODS
+from fedbench.federation.method import Facts
 from fedbench.federation.privacy import Privacy
 from fedbench.models.kinds import MODELS
 from fedbench.models.learner import Train
@@ -53,9 +54,9 @@ class Settings(SimulatedPlan):
         """Without the training settings that this model and strategy never read."""
         return self.used() | self.model_dump(mode="json", exclude=set(SimulatedPlan.model_fields))
 
-    def stored_facts(self) -> dict[str, Any]:
-        """What results keep, so that no reader need know the kinds."""
-        facts = self.facts
+    def stored_facts(self, trained: Facts | None = None) -> dict[str, Any]:
+        """What results keep, so that no reader need know the kinds. A finished training's own facts come first."""
+        facts = trained or self.facts
         return facts._asdict() | {
             "reads": sorted(facts.reads),
             "trivial": facts.pooled and MODELS.find(self.model["kind"]).trivial,

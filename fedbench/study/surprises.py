@@ -21,7 +21,7 @@ def surprises(study: Study) -> list[str]:
     found: dict[str, list[str]] = {}
     for name, settings in study.variants.items():
         stacked, own = study._layers.stacked(name), study._layers.pinned(name)
-        for sentence in (*_inherited(stacked, settings), *_unread(settings, own, defaults)):
+        for sentence in (*_inherited(stacked, settings), *_unread(settings, own, defaults), *_left_out(settings)):
             found.setdefault(sentence, []).append(name)
     return [f"In {', '.join(names)}, {sentence}" for sentence, names in found.items()]
 
@@ -51,3 +51,8 @@ def _unread(settings: Settings, own: dict[str, Any], defaults: dict[str, Any]) -
     if unread:
         kinds = f"model.kind={settings.model['kind']} with strategy.kind={settings.strategy['kind']}"
         yield f"{kinds} has no use for {', '.join(unread)}."
+
+
+def _left_out(settings: Settings) -> Iterator[str]:
+    if settings.data.split == "site" and settings.facts.model_per_site:
+        yield "each site has its own model, which a held-out site cannot train. With data.split=site it is left out."

@@ -59,13 +59,46 @@ class Prying(Strategy):
     def aggregate(self, weights, updates):
         return self.server.score(weights)
 
+class Typo(Head):
+    def recieve(self, model, x, y, arrays):
+        pass
+
+class Detached(Plain):
+    def loss(self, model, x, y):
+        return super().loss(model, x, y).detach()
+
+class Rebuilding(Client):
+    def receive(self, model, x, y, arrays):
+        model.relu1 = torch.nn.Sigmoid()
+
+class Drawing(Client):
+    def __init__(self):
+        self.draw = torch.rand(1)
+    def send(self, model, x, y):
+        return {"draw": self.draw}
+
+class Late(Strategy):
+    def begin(self, rows, lr):
+        self.waits_for = len(rows) // 2
+    def aggregate(self, weights, updates):
+        return weights + updates[0].delta
+
+class Warming(torch.nn.Linear):
+    def __init__(self, features, classes):
+        super().__init__(features, classes)
+        self.register_buffer("calls", torch.tensor(1))
+    def forward(self, x):
+        self.calls += self.training
+        return super().forward(x) * self.calls.item()
+
 class Norm(torch.nn.Sequential):
     def __init__(self, features, classes):
         super().__init__(torch.nn.Linear(features, 8), torch.nn.BatchNorm1d(8), torch.nn.Linear(8, classes))
 
-class Watching(Strategy):
+class Watching(Prying):
     seen = []
     def aggregate(self, weights, updates):
+        self.server.set_aside(updates[0])
         self.seen[:] = updates
         return -weights
 """
@@ -176,6 +209,7 @@ class Spoilt(Checked):
         ({"client": {"kind": "own.py:Plain"}, "model": {"kind": "logistic"}}, r"model.hidden=\[\]"),
         ({"client": {"kind": "own.py:Plain"}, "train": {"logit_adjustment": 1}}, "its own loss"),
         ({"client": {"kind": "own.py:Wordy"}, "privacy": {"clip": 1}}, "reads the rows without noise"),
+        ({"client": {"kind": "own.py:Typo"}}, "has `recieve` but no `receive`"),
         ({"trusted_rows": 71}, "only 70 validation rows"),
     ],
 )
@@ -189,6 +223,9 @@ def test_mistakes_are_refused_before_training(keys, message):
     [
         ({"client": {"kind": "own.py:Mean"}}, "Mean.loss must return a tensor with one loss for each"),
         ({"client": {"kind": "own.py:Wordy"}}, "its 'note' is str"),
+        ({"client": {"kind": "own.py:Detached"}}, "has no gradient"),
+        ({"client": {"kind": "own.py:Rebuilding"}}, "changed the model's layers"),
+        ({"strategy": {"kind": "own.py:Late"}, "privacy": {"clip": 1}, "train": {"class_weight": "none"}}, "unbounded"),
         ({"strategy": {"kind": "own.py:Prying"}}, "Set trusted_rows"),
     ],
 )
@@ -215,8 +252,30 @@ def test_batch_norm_trains_with_a_positive_variance(case):
     assert (weights[-8:] != 1).all()
 
 
-def test_buffers_get_the_mean_whatever_the_strategy_returns():
+def test_buffers_get_the_mean_of_those_not_set_aside_whatever_the_strategy_returns():
     keys = {"model": {"kind": "own.py:Norm"}, "strategy": {"kind": "own.py:Watching"}}
     weights, updates = trained(keys).models.shared.weights, settings(keys).method().built.seen
-    expected = np.average([u.weights[-16:] for u in updates], axis=0, weights=[u.rows for u in updates])
+    expected = np.average([u.weights[-16:] for u in updates[1:]], axis=0, weights=[u.rows for u in updates[1:]])
     np.testing.assert_allclose(weights[-16:], expected, rtol=1e-6)
+
+
+def test_a_clients_constructor_draws_from_the_runs_seed_and_its_own_number():
+    keys = {"client": {"kind": "own.py:Drawing"}, "strategy": {"kind": "own.py:Watching"}, "rounds": 1}
+
+    def draws():
+        trained(keys)
+        return [update.arrays["draw"].item() for update in settings(keys).method().built.seen]
+
+    first = draws()
+    assert first == draws()
+    assert len(set(first)) == 4
+
+
+def test_a_modules_counter_does_not_pass_from_site_to_site():
+    model = {"model": {"kind": "own.py:Warming"}}
+    apart = trained(model | {"client": {"kind": "own.py:Drawing"}})  # each of these sites has a module to itself
+    np.testing.assert_array_equal(trained(model).models.shared.weights, apart.models.shared.weights)
+
+
+def test_a_strategy_that_turns_asynchronous_in_begin_is_stored_so():
+    assert run({"strategy": {"kind": "own.py:Late"}}).manifest["variants"]["default"]["facts"]["asynchronous"]

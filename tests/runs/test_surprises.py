@@ -55,3 +55,8 @@ def test_notes_are_logged_and_stored_and_an_ignored_key_retrains_nothing(workspa
     results = run(LOGISTIC, {"train.lr": 0.5})
     assert results.cached == 1
     assert [f"Note: {note}" for note in results.manifest["notes"]] == caplog.messages != []
+
+
+def test_a_variant_that_a_held_out_site_cannot_run_is_named():
+    (note,) = surprises(Study.load("sites", ["data.split=site"]))
+    assert note.startswith("In alone, each site has its own model")

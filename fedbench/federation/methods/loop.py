@@ -36,7 +36,7 @@ class RoundLoop:
 
     def run_round(self, round: int) -> list[Update]:
         """A round is one turn for each place in the cohort, whether or not the server waits for all."""
-        waits_for, updates = self.strategy.waits_for, []
+        waits_for, updates, accepted = self.strategy.waits_for, [], []
         for _ in range(self.link.cohort):
             if waits_for or not self.busy:
                 for site in self.link.choose(list(self.idle), self.link.cohort - len(self.busy)):
@@ -46,8 +46,8 @@ class RoundLoop:
                 self.waiting.append(update)
             due = len(self.waiting) == waits_for if waits_for else not self.busy
             if due and self.waiting:
-                self._aggregate()
-        self._average_buffers(updates)
+                accepted += self._aggregate()
+        self._average_buffers(accepted)
         self.server._follow(self.weights, round)
         return updates
 
@@ -90,14 +90,17 @@ class RoundLoop:
             arrays=unpack(reply.arrays),
         )
 
-    def _aggregate(self) -> None:
+    def _aggregate(self) -> list[Update]:
+        """Returns the updates that the strategy did not set aside."""
         # In client order, so that the clock changes no synchronous result, and with a copy of the
         # weights, since the downloads of busy clients still refer to them.
         updates, buffers = sorted(self.waiting, key=lambda update: update.client), self.job.sharing.buffers
+        self.server._aside.clear()
         returned = self.strategy.aggregate(self.weights.copy(), updates)
         weights = as_weights(returned, len(self.weights), self.strategy, "aggregate")
         weights[buffers] = self.weights[buffers]
         self.weights, self.version, self.waiting = weights, self.version + 1, []
+        return [update for update in updates if update.client not in self.server._aside]
 
     def _average_buffers(self, updates: list[Update]) -> None:
         """Running statistics are no gradients: momentum on a variance can take it below 0. They get the mean."""

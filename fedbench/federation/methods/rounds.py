@@ -10,6 +10,7 @@ from fedbench.core.arrays import Vector
 from fedbench.core.errors import InputError
 from fedbench.evaluation.metrics import NAN
 from fedbench.federation.clients import CLIENTS, check_members, overrides, private_layers, uses_torch
+from fedbench.federation.dp_sgd import check_guarantee
 from fedbench.federation.link import Link, ask
 from fedbench.federation.messages import Request
 from fedbench.federation.method import Facts, Method, Models, SiteHalf
@@ -30,7 +31,9 @@ READS = ("client", "clock", "compression", "participation", "privacy", "rounds",
 class InRounds(Method):
     """Clients train from the shared weights, and a strategy turns their updates into the next."""
 
-    waits_for: int | None = None
+    @property
+    def waits_for(self) -> int | None:
+        return None
 
     def strategy(self, job: Job) -> Strategy:
         raise NotImplementedError
@@ -63,6 +66,8 @@ class InRounds(Method):
     def serve(self, job: Job, link: Link, monitor: Monitor, trusted: Rows) -> Models:
         loop = RoundLoop(job, link, self.strategy(job), Server(job, trusted))
         for round in range(1, job.plan.rounds + 1):
+            if job.plan.privacy.active and self.waits_for is not None:
+                check_guarantee(job.plan, self.facts(job.plan))
             before = loop.weights
             updates = loop.run_round(round)
             check_finite(loop.weights, round)
@@ -73,12 +78,11 @@ class InRounds(Method):
         return _models(job, link, loop.weights)
 
     def at_site(self, job: Job, rows: Rows) -> SiteHalf:
-        client = CLIENTS.build(job.plan.client)
-        if not uses_torch(client):
+        if not job.client_uses_torch:
             return RoundSite(job, rows)
         from fedbench.federation.methods.torch_turn import TorchSite  # PyTorch is an extra, and slow to import
 
-        return TorchSite(job, rows, client)
+        return TorchSite(job, rows)
 
     def mods(self, job: Job) -> list[Mod]:
         return [Compression(job)]
@@ -92,7 +96,10 @@ def in_rounds(cls: type[Strategy]) -> type[Method]:
 
         def __init__(self, **keys: Any) -> None:
             self.built = cls(**keys)
-            self.waits_for = self.built.waits_for
+
+        @property
+        def waits_for(self) -> int | None:
+            return self.built.waits_for  # which a strategy may set as late as in `begin`
 
         def strategy(self, job: Job) -> Strategy:
             return self.built
