@@ -14,6 +14,7 @@ from numba.core import cgutils
 from fedbench.models.fused.compiler import intrinsic, kernel
 from fedbench.models.fused.layout import Buffers
 from fedbench.models.fused.product import PADDING
+from fedbench.models.fused.tile import splat
 from fedbench.models.fused.views import span
 
 ONE = np.float32(1)
@@ -36,6 +37,20 @@ def _emit_squared_norm(context: Any, builder: Any, signature: Any, arguments: An
 def _squared_norm(_typing: Any, row: Any) -> Any:
     """The sum of a padded row's squares. The compiler may not reorder a sum, so it would add one at a time."""
     return types.float32(row), _emit_squared_norm
+
+
+@intrinsic
+def _scale(_typing: Any, row: Any, _factor: Any) -> Any:
+    """Multiply a padded row in place. The compiler's loop is built for longer rows, and does short ones singly."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        row = context.make_array(signature.args[0])(context, builder, arguments[0])
+        vectors, factors = builder.bitcast(row.data, _VECTOR.as_pointer()), splat(builder, _VECTOR, arguments[1])
+        with cgutils.for_range(builder, builder.udiv(row.nitems, cgutils.intp_t(PADDING))) as step:
+            address = builder.gep(vectors, [step.index])
+            builder.store(builder.fmul(builder.load(address, align=4), factors), address, align=4)
+
+    return types.void(row, types.float32), emit
 
 
 @kernel
@@ -62,6 +77,4 @@ def clip_errors(net: Buffers, rows: int, clip: np.float32, share: np.float32) ->
     for index in range(len(net.layers)):
         layer = net.layers[index]
         for row in range(rows):
-            errors, scale = span(net.errors, layer.start + row * layer.width, layer.width), scales[row]
-            for unit in range(len(errors)):
-                errors[unit] *= scale
+            _scale(span(net.errors, layer.start + row * layer.width, layer.width), scales[row])

@@ -11,6 +11,7 @@ from fedbench.models.fused.draws import derive, poisson_sample
 from fedbench.models.fused.gaussian import gaussian
 from fedbench.models.fused.layout import BLOCK, Buffers
 from fedbench.models.fused.losses import LabelledRows, cross_entropy_errors, squared_errors
+from fedbench.models.fused.moves import prefetch
 from fedbench.models.fused.optimizers import Optimizer, update
 from fedbench.models.fused.passes import add_gradients, backward, forward, gather, mirror_kernels
 from fedbench.models.fused.views import span
@@ -77,6 +78,8 @@ def run_private_steps(
     for step in range(plan.steps):
         step_key = derive(key, step)
         size = poisson_sample(chosen, plan.sample_rate, derive(step_key, _SAMPLE))
+        for row in chosen[: min(size, BLOCK)]:  # they arrive while the noise is drawn
+            prefetch(data.x[row])
         _start_from_noise(net, plan.multiplier * plan.clip * share, derive(step_key, _NOISE))
         _add_clipped(net, plan, data, chosen[:size], share, step_key)
         update(optimizer, net.weights, net.gradient, past_steps + step + 1)

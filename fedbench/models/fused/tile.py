@@ -71,10 +71,13 @@ class Operand:
         self.builder.store(value, self._vector_address(row, index), align=4)
 
     def broadcast(self, row: Any, column: Any) -> Any:
-        number = self.builder.load(self._address(row, column, ir.FloatType()))
-        first = self.builder.insert_element(self.vector(None), number, cgutils.int32_t(0))
-        zeros = ir.VectorType(cgutils.int32_t, self.vector.count)(None)
-        return self.builder.shuffle_vector(first, first, zeros)
+        return splat(self.builder, self.vector, self.builder.load(self._address(row, column, ir.FloatType())))
+
+
+def splat(builder: Any, vector: Any, number: Any) -> Any:
+    """A vector with `number` in every lane."""
+    first = builder.insert_element(vector(None), number, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, vector.count)(None))
 
 
 def _emit_tile(builder: Any, height: int, width: Width, operands: list[Operand]) -> None:
