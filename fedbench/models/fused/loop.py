@@ -62,7 +62,7 @@ def run_epochs(
             loss += _batch_gradient(net, plan, data, batch, derive(key, steps), epoch == plan.epochs - 1)
             steps += 1
             for row in order[start + plan.batch_size :][:BLOCK]:  # they arrive while the optimiser works
-                prefetch(data.x[row])
+                prefetch(data.x[np.uintp(row)])
             update(optimizer, net.weights, net.gradient, past_steps + steps)
     restore_mode(mode)
     return loss / len(order), steps

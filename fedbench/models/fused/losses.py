@@ -79,7 +79,7 @@ def cross_entropy_errors(net: Buffers, data: LabelledRows, chosen: Ints, share: 
     _exponentiate(net, rows)
     scales = net.scales
     for row in range(rows):
-        truth, total = data.y[chosen[row]], net.totals[row]
+        truth, total = np.uintp(data.y[np.uintp(chosen[row])]), net.totals[row]
         scales[row] = share * data.class_weights[truth] / total
         net.scores[truth, row] -= total
     for label in range(last.outputs):

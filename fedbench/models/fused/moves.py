@@ -68,8 +68,11 @@ def copy(source: Vector, target: Vector) -> None:
         for index in range(size):
             target[index] = source[index]
         return
-    for start in range(0, size, SIDE):
-        _copy_eight(source, target, min(start, size - SIDE))
+    start = 0
+    while start < size - SIDE:
+        _copy_eight(source, target, start)
+        start += SIDE
+    _copy_eight(source, target, size - SIDE)
 
 
 @intrinsic

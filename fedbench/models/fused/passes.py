@@ -16,9 +16,9 @@ ZERO = np.float32(0)
 @kernel
 def gather(net: Buffers, x: Matrix, chosen: Ints) -> None:
     """Copy the chosen rows of `x` to the first layer's inputs."""
-    first = net.layers[0]
+    inputs, width = net.layers[0].inputs, net.layers[0].input_width
     for row in range(len(chosen)):
-        copy(x[chosen[row]], span(net.activations, row * first.input_width, first.inputs))
+        copy(x[np.uintp(chosen[row])], span(net.activations, row * width, inputs))
 
 
 @kernel
