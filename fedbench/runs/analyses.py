@@ -13,8 +13,8 @@ from fedbench.evaluation.membership import confidence, membership
 from fedbench.evaluation.metrics import ratio
 from fedbench.evaluation.skew import feature_jsd, label_jsd
 from fedbench.results.run_folder import Scored
+from fedbench.runs.deciding import whose
 from fedbench.runs.expand import Run
-from fedbench.runs.scoring import whose
 from fedbench.study.layers import Header
 
 MEMBERS = 20_000  # the most training rows that the membership audit scores

@@ -14,8 +14,8 @@ from fedbench.evaluation.calibration import fit_calibrator
 from fedbench.evaluation.decision import Decider, Decision, fit_decider
 from fedbench.evaluation.metrics import measure
 from fedbench.evaluation.thresholds import within_budget
+from fedbench.runs.deciding import build_detector
 from fedbench.runs.expand import Expander
-from fedbench.runs.scoring import build_detector
 from fedbench.runs.workers import attempt
 from tests.tables import flows
 

@@ -18,9 +18,9 @@ from fedbench.evaluation.metrics import NAN, measure
 from fedbench.evaluation.table import METRICS
 from fedbench.federation.monitor import StoppedError
 from fedbench.results.trials import Direction
+from fedbench.runs.deciding import build_detector, whose
 from fedbench.runs.execute import Progress
 from fedbench.runs.expand import Run
-from fedbench.runs.scoring import build_detector, whose
 from fedbench.runs.trainer import Trainer
 from fedbench.runs.tuning.space import Space
 from fedbench.runs.workers import Failure, Outcome
