@@ -12,10 +12,11 @@ from fedbench.core.classes import Classes
 from fedbench.core.settings import Rate, Section
 from fedbench.evaluation.calibration import Calibration, Calibrator, fit_calibrator
 from fedbench.evaluation.metrics import Scores
-from fedbench.evaluation.thresholds import Alarms, Objective, search, within_budget
+from fedbench.evaluation.thresholds import Alarms, Objective, rows_needed, search, within_budget
 
 Group = Literal["global", "domain", "client"]
 ALL = "all"  # the scope of what serves every group that has none of its own
+FOLDS = 5
 
 
 class Decision(Section):
@@ -94,32 +95,58 @@ def groups(per: str, who: pd.DataFrame) -> Iterator[tuple[str, Mask]]:
 
 
 def fit_decider(settings: Decision, logits: Floats, y: Ints, who: pd.DataFrame, classes: Classes, seed: int) -> Decider:
+    decider = _calibrated(settings, logits, y, who)
+    if not settings.sets_alarms:
+        return decider
+    if settings.threshold is not None:
+        return Decider(calibrators=decider.calibrators, thresholds={ALL: settings.threshold})
+    alarms = Alarms.of(decider.decide(logits, who, classes), classes)
+    normal = y < classes.normal
+    floors = _floors(settings, alarms.score[normal], who[normal])
+    if floors and _reorders_rows(settings, classes):
+        unseen = _floors(settings, _scores_out_of_fold(settings, logits, y, who, classes)[normal], who[normal])
+        floors = {scope: max(floor, unseen[scope]) for scope, floor in floors.items()}
+    thresholds = floors or {ALL: 0.5}
+    if settings.objective and len(y):
+        parts = dict(groups(settings.alarm_groups, with_suspects(who, alarms, classes)))
+        thresholds = search(alarms, y, classes, parts, settings.objective, floors, seed)
+    return Decider(calibrators=decider.calibrators, thresholds=thresholds)
+
+
+def _calibrated(settings: Decision, logits: Floats, y: Ints, who: pd.DataFrame) -> Decider:
     calibrators = {}
     if settings.calibrate != "none":
         for scope, rows in [(ALL, in_scope(ALL, who)), *groups(settings.per, who)]:
             if len(np.unique(y[rows])) > 1:  # a group with one class falls back to `all`
                 calibrators[scope] = fit_calibrator(settings.calibrate, logits[rows], y[rows])
-    decider = Decider(calibrators=calibrators)
-    if not settings.sets_alarms:
-        return decider
-    alarms = Alarms.of(decider.decide(logits, who, classes), classes)
-    thresholds = _thresholds(settings, alarms, y, with_suspects(who, alarms, classes), classes, seed)
-    return Decider(calibrators=calibrators, thresholds=thresholds)
+    return Decider(calibrators=calibrators)
 
 
-def _thresholds(
-    settings: Decision, alarms: Alarms, y: Ints, who: pd.DataFrame, classes: Classes, seed: int
-) -> dict[str, float]:
-    if settings.threshold is not None:
-        return {ALL: settings.threshold}
-    budget, normal = settings.false_alarm_budget, y < classes.normal
-    overall = 0.5 if budget is None or not normal.any() else within_budget(alarms.score[normal], budget)
-    parts = dict(groups(settings.alarm_groups, who))
-    if settings.objective and len(y):
-        return search(alarms, y, classes, parts, settings.objective, budget, overall, seed)
-    if budget is None or settings.alarm_groups == "class":  # a class has no normal rows of its own to budget
-        return {ALL: overall}
-    own = {
-        scope: within_budget(alarms.score[rows & normal], budget) for scope, rows in parts.items() if normal[rows].any()
-    }
-    return {ALL: overall, **own}
+def _floors(settings: Decision, scores: Floats, who: pd.DataFrame) -> dict[str, float]:
+    """Each scope's lowest threshold within the budget, from the normal rows' scores."""
+    budget = settings.false_alarm_budget
+    if budget is None or not len(scores):
+        return {}
+    floors = {ALL: within_budget(scores, budget)}
+    if settings.alarm_groups != "class":  # a class has no normal rows of its own to budget
+        for scope, rows in groups(settings.alarm_groups, who):
+            floors[scope] = within_budget(scores[rows], budget)
+            if rows.sum() < rows_needed(budget):  # even the highest of so few scores is passed too often
+                floors[scope] = max(floors[scope], floors[ALL])
+    return floors
+
+
+def _reorders_rows(settings: Decision, classes: Classes) -> bool:
+    """Whether calibration can reorder the rows under one threshold. One map of two classes cannot."""
+    one_map = settings.per in ("global", settings.alarm_groups)
+    return settings.calibrate != "none" and (len(classes) > 2 or not one_map)
+
+
+def _scores_out_of_fold(settings: Decision, logits: Floats, y: Ints, who: pd.DataFrame, classes: Classes) -> Floats:
+    """Each row's score by calibrators that never saw it. Their own normal rows score lower than new ones will."""
+    scores, order = np.empty(len(y)), np.argsort(y, kind="stable")
+    for fold in range(min(FOLDS, len(y))):
+        held = np.isin(np.arange(len(y)), order[fold::FOLDS])
+        decider = _calibrated(settings, logits[~held], y[~held], who[~held])
+        scores[held] = Alarms.of(decider.decide(logits[held], who[held], classes), classes).score
+    return scores

@@ -1,6 +1,6 @@
 """Alarm thresholds. A row is an alarm where 1 − p(normal) is at least its threshold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -42,16 +42,18 @@ def within_budget(normal_scores: Floats, budget: float) -> float:
     the threshold is just above them all.
     """
     k = max(1, int(budget * (len(normal_scores) + 1) + 1e-9))
-    return float(np.nextafter(np.sort(normal_scores)[-k], 2))
+    return just_above(np.sort(normal_scores)[-k])
 
 
-def objective_value(y: Ints, predicted: Ints, classes: Classes, objective: Objective, budget: float | None) -> float:
+def just_above(score: float) -> float:
+    """Beyond rounding: a network's last bits vary with the rows scored at once, and a duplicate row must still tie."""
+    return float(np.nextafter(score * (1 + 1e-10 * (1 - score) + 1e-15), 2))
+
+
+def objective_value(y: Ints, predicted: Ints, classes: Classes, objective: Objective) -> float:
     """With several classes, F1 is macro-F1 and recall is the share of attacks that raise an alarm."""
     size, n = len(classes), classes.normal
     confusion = np.bincount(y * size + predicted, minlength=size * size).reshape(size, size)
-    false_alarms = confusion[:n, n:].sum() / max(1, confusion[:n].sum())
-    if budget is not None and false_alarms > budget:
-        return float(budget - false_alarms)  # below any value that keeps to it
     if objective == "recall":
         return float(confusion[n:, n:].sum() / max(1, confusion[n:].sum()))
     each = by_class(confusion)
@@ -67,22 +69,29 @@ def search(
     classes: Classes,
     groups: dict[str, Mask],
     objective: Objective,
-    budget: float | None,
-    start: float,
+    floors: Mapping[str, float],
     seed: int,
 ) -> dict[str, float]:
-    """Search one threshold for all rows, then each group's in turn with the others held."""
-    limit, found = np.full(len(y), start), {}
+    """Search one threshold for all rows, then each group's in turn with the others held.
+
+    `floors` are the lowest thresholds that a budget allows, if there is one. Counting false alarms on the
+    searched rows would not do: the search picks the thresholds that are lucky on them.
+    """
+    limit, found = np.full(len(y), floors.get("all", 0.5)), {}
     for scope, rows in {"all": np.ones(len(y), bool), **groups}.items():
 
         def value(threshold: float, rows: Mask = rows) -> float:
-            predicted = alarms.predicted(np.where(rows, threshold, limit))
-            return objective_value(y, predicted, classes, objective, budget)
+            return objective_value(y, alarms.predicted(np.where(rows, threshold, limit)), classes, objective)
 
+        floor = floors.get(scope, floors.get("all", 0.0))
+        if floor > limit[rows][0]:
+            limit[rows] = found[scope] = floor
         attack = y[rows] >= classes.normal
         if scope != "all" and not scope.startswith("class:") and (attack.all() or not attack.any()):
-            continue  # it would learn "always" or "never", so it keeps the overall threshold
+            continue  # it would learn "always" or "never"
         candidates = _candidates(alarms.score[rows], attack)
+        if floors:
+            candidates = np.unique(np.maximum(candidates, floor))
         trials = TRIALS if scope == "all" else TRIALS // 3
         best = _maximise(value, candidates, trials, random_state(seed, f"threshold {scope}"))
         limit[rows] = found[scope] = max(float(limit[rows][0]), best, key=value)  # a tie changes nothing

@@ -7,6 +7,7 @@ from scipy.special import expit, softmax
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, precision_recall_curve, roc_curve
+from threadpoolctl import threadpool_limits
 
 from fedbench import Study
 from fedbench.core.classes import BINARY, Classes
@@ -84,6 +85,42 @@ def test_a_budget_holds_on_new_rows_on_average():
     rates = [1 - within_budget(rng.random(199), 0.05) for _ in range(2000)]
     assert np.mean(rates) == pytest.approx(0.05, abs=0.001)
     assert within_budget(np.array([0.2, 0.2, 0.1]), 0.01) > 0.2
+
+
+def noisy(rng, rows, classes, clients):
+    """A weak model's logits for rows of which half are normal."""
+    y = np.where(rng.random(rows) < 0.5, 0, rng.integers(1, classes, rows))
+    who = pd.DataFrame({"client": pd.Categorical.from_codes(np.arange(rows) % clients, list("abcdefgh")[:clients])})
+    return rng.normal(size=(rows, classes)) + 1.5 * np.eye(classes)[y], y, who
+
+
+@pytest.mark.parametrize(
+    ("classes", "clients", "settings"),
+    [
+        (8, 1, {"calibrate": "isotonic"}),
+        (8, 1, {"calibrate": "temperature"}),
+        (4, 1, {"calibrate": "platt"}),
+        (8, 1, {"objective": "recall", "threshold_per": "class"}),
+        (2, 1, {"objective": "recall"}),
+        (2, 3, {"objective": "f1", "threshold_per": "client"}),
+        (2, 4, {"calibrate": "isotonic", "per": "client", "threshold_per": "global"}),
+        (2, 8, {"threshold_per": "client"}),  # too few normal rows at each
+    ],
+)
+@threadpool_limits.wrap(1)
+def test_a_budget_holds_on_average_under_calibrators_and_searches(classes, clients, settings):
+    rng, names, rates = np.random.default_rng(0), Classes(tuple("ABCDEFGH"[:classes]), normal=1), []
+    new_logits, new_y, new_who = noisy(rng, 6000, classes, clients)
+    for seed in range(40):
+        decision = Decision(false_alarm_budget=0.05, **settings)
+        decider = fit_decider(decision, *noisy(rng, 160, classes, clients), names, seed)
+        rates.append(np.mean(decider.decide(new_logits, new_who, names).predicted[new_y == 0] > 0))
+    assert 0.01 < np.mean(rates) < 0.05 + 2 * np.std(rates) / np.sqrt(len(rates))
+
+
+@pytest.mark.parametrize("score", [1e-12, 0.3, 0.999999])
+def test_rounding_cannot_lift_a_tied_score_over_the_threshold(score):
+    assert score + 4 * np.spacing(score) < within_budget(np.full(99, score), 0.01) < score * (1 + 1e-9)
 
 
 @pytest.mark.parametrize("seed", range(3))
