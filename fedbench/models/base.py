@@ -24,12 +24,17 @@ class Model:
     has_module = False  # it can train as a torch module
     grows_from_sums = False
     fit_reads: ClassVar[tuple[str, ...]] = ()  # the study's other keys that matter when it is fitted at once
+    to_shrink = "Use a smaller model."  # what to change if it does not fit in memory
 
     def check(self, train: Train) -> None:
         """Refuse training settings that this model cannot follow."""
 
     def check_shape(self, features: int, classes: int) -> None:
         """Refuse data that this model cannot take."""
+
+    def memory(self, shard: Shard) -> float:
+        """About the bytes that training on these rows takes, or 0 if that is little or cannot be foreseen."""
+        return 0
 
     def fit(self, shard: Shard, random_state: int) -> Predictor:
         raise NotImplementedError

@@ -3,7 +3,8 @@
 A new kind inherits the keys that it shares with the old one, so keys that mean different things have different names.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,9 +15,10 @@ from fedbench.core.settings import Count, NonNegative, Positive, Rate, Several
 from fedbench.models.base import Fitted, Iterative, Model, Predictor
 from fedbench.models.boosting import BoostedTrees
 from fedbench.models.custom import as_model
-from fedbench.models.dense import Dense, Reconstruction, error_logits
+from fedbench.models.dense import CHUNK, Dense, Reconstruction, error_logits
 from fedbench.models.learner import Learner, Shard, Train
 from fedbench.models.logistic import LogisticLearner, as_layer
+from fedbench.models.memory import FEWER_CLASSES, fits
 from fedbench.models.network import Network
 from fedbench.models.trees import Forest, Trees, from_lightgbm, from_sklearn
 
@@ -29,6 +31,10 @@ class Mlp(Iterative):
     dropout: Several[Rate] = (0.25, 0.2)
     l2: Several[NonNegative] = (0.001, 0.0)
     has_dp_sgd = True
+    to_shrink = "Lower model.hidden."
+
+    def memory(self, shard: Shard) -> float:
+        return network_memory((shard.x.shape[1], *self.hidden, shard.classes), len(shard.y))
 
     def network(self, features: int, classes: int) -> Network:
         depth = len(self.hidden)
@@ -49,6 +55,10 @@ class Autoencoder(Iterative):
     hidden: Several[Count] = (32, 8, 32)
     probabilistic = False
     has_dp_sgd = True
+    to_shrink = "Lower model.hidden."
+
+    def memory(self, shard: Shard) -> float:
+        return network_memory((shard.x.shape[1], *self.hidden, shard.x.shape[1]), len(shard.y))
 
     def learner(self, features: int, classes: int, train: Train) -> Learner:
         none = (0.0,) * len(self.hidden)
@@ -59,6 +69,12 @@ class Autoencoder(Iterative):
 
     def logits(self, outputs: Array, x: Matrix) -> Array:
         return error_logits(outputs, x)
+
+
+def network_memory(sizes: tuple[int, ...], rows: int) -> float:
+    """A dozen float32 copies of the weights, and the activations of training and of scoring the test rows."""
+    weights = sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
+    return 48 * weights + 1024 * sum(sizes) + 8 * min(CHUNK, rows // 4) * max(sizes)
 
 
 def network_learner(network: Network, train: Train) -> Learner:
@@ -123,8 +139,16 @@ class RandomForest(Fitted):
     """scikit-learn's forest, with balanced class weights and the square root of the features a split."""
 
     trees: Count = 200
+    to_shrink = f"Lower model.trees or data.max_rows, {FEWER_CLASSES}"
 
-    def fit(self, shard: Shard, random_state: int) -> Predictor:
+    def memory(self, shard: Shard) -> float:
+        """Every node has a value for every class, in scikit-learn's trees and in two copies."""
+        each = self.trees * (16 * shard.classes + 112)
+        if fits(each * 2 * len(shard.y)):  # even with a leaf for each row
+            return 0
+        return each * len(RandomForest(1).fit(shard, 0).feature)
+
+    def fit(self, shard: Shard, random_state: int) -> Forest:
         from sklearn.ensemble import RandomForestClassifier
 
         forest = RandomForestClassifier(self.trees, class_weight="balanced", random_state=random_state)
@@ -140,8 +164,17 @@ class LightGbm(Fitted):
     leaves: Count = 31
     rate: Positive = 0.1
     reg_lambda: NonNegative = 1.0
+    to_shrink = f"Lower model.trees or model.leaves, {FEWER_CLASSES}"
 
-    def fit(self, shard: Shard, random_state: int) -> Predictor:
+    def memory(self, shard: Shard) -> float:
+        """A tree for each class and round, whose nodes have a value for every class, in two copies."""
+        outputs = 1 if shard.classes == 2 else shard.classes
+        each = self.trees * outputs * (12 * shard.classes + 600)
+        if fits(each * 2 * self.leaves):
+            return 0
+        return each * len(replace(self, trees=1).fit(shard, 0).feature) / outputs
+
+    def fit(self, shard: Shard, random_state: int) -> Trees:
         import lightgbm
 
         x, y, classes = shard.x, shard.y, shard.classes

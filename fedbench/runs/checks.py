@@ -1,10 +1,14 @@
 """Settings that are valid, but not for this data. They are refused before any training."""
 
-from fedbench.core.errors import InputError, suggest
+import numpy as np
+
+from fedbench.core.errors import InputError, blaming, suggest
 from fedbench.data.prepare import Prepared
 from fedbench.evaluation.attribution import Attribution
 from fedbench.federation.privacy import noise_for
 from fedbench.models.kinds import MODELS
+from fedbench.models.learner import Shard
+from fedbench.models.memory import check_fits
 from fedbench.partition import Partition
 from fedbench.simulation import dealing
 from fedbench.study.settings import Settings
@@ -24,6 +28,14 @@ def check_against_data(settings: Settings, data: Prepared, seed: int) -> None:
         raise InputError(
             f"model.kind={settings.model['kind']} only tells attacks from normal rows. Set data.task=binary."
         )
+
+
+def check_memory(settings: Settings, data: Prepared, partition: Partition) -> None:
+    model, classes = MODELS.build(settings.model), len(data.classes)
+    rows = max(partition.members(data.train), key=len) if settings.facts.model_per_site else data.train
+    shard = Shard(data.x[rows], data.y[rows], np.ones(classes, np.float32), np.zeros(classes, np.float32))
+    with blaming(f"{len(shard.y):,} rows of {data.x.shape[1]:,} features and {classes} classes"):
+        check_fits(model.memory(shard), model.to_shrink)
 
 
 def check_privacy(settings: Settings, data: Prepared, partition: Partition) -> None:

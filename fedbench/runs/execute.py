@@ -120,7 +120,7 @@ def engine(study: Study, options: Options) -> Iterator[tuple[Expander, Trainer]]
         providing(plugins),
         threadpool_limits(1),
     ):
-        yield Expander(options.data, scratch), Trainer(workers, options.fresh)
+        yield Expander(options.data, scratch, not options.scheduler), Trainer(workers, options.fresh)
 
 
 def record(runs: list[Run], trainer: Trainer, writer: Writer, progress: Progress) -> None:

@@ -16,7 +16,7 @@ from fedbench.data.prepare import Prepared, held_out_sites, prepare
 from fedbench.data.settings import Data
 from fedbench.data.sources import Origin, Source
 from fedbench.partition import PARTITIONERS, Partition
-from fedbench.runs.checks import check_against_data, check_attribution, check_privacy
+from fedbench.runs.checks import check_against_data, check_attribution, check_memory, check_privacy
 from fedbench.study.settings import Settings
 from fedbench.study.study import Study
 
@@ -62,8 +62,9 @@ class Run:
 class Expander:
     """Reads once for each `data` section, prepares once a split, and partitions once for equal settings."""
 
-    def __init__(self, source: Source, scratch: Path) -> None:
+    def __init__(self, source: Source, scratch: Path, trains_here: bool = True) -> None:
         self.source, self.scratch = source, scratch
+        self.trains_here = trains_here  # a cluster's workers may have more memory than this machine
         self._open: dict[str, Callable[[int], Dataset]] = {}
         self._prepared: dict[tuple[str, int], dict[str | None, Shared]] = {}
         self._partitions: dict[tuple[Shared, str, int], Partition] = {}
@@ -88,6 +89,8 @@ class Expander:
                 check_against_data(settings, data, seed)
                 if (key := (shared, repr(settings.partition), seed)) not in self._partitions:
                     self._partitions[key] = _partition(settings, data, seed)
+                if self.trains_here:
+                    check_memory(settings, data, self._partitions[key])
                 check_privacy(settings, data, self._partitions[key])
                 if attribution and variant in attribution.variants:
                     check_attribution(attribution, settings, data, self._partitions[key])

@@ -20,6 +20,8 @@ from fedbench.core.plugins import describe, providing
 from fedbench.data.prepare import Prepared
 from fedbench.federation.monitor import Stop, StoppedError
 from fedbench.federation.training import Training
+from fedbench.models.kinds import MODELS
+from fedbench.models.memory import out_of_memory
 from fedbench.runs.cache import code_digest
 from fedbench.runs.expand import Run
 from fedbench.simulation.train import train
@@ -42,6 +44,8 @@ def attempt(run: Run, data: Prepared | None = None, stop: Stop | None = None) ->
         return stopped
     except (DivergedError, InputError) as error:
         return Failure(str(error))
+    except MemoryError as error:
+        return Failure(out_of_memory(error, MODELS.build(run.settings.model).to_shrink))
     except Exception as error:
         return Failure(describe(error))
 

@@ -10,9 +10,12 @@ from fedbench.models.boosting.bins import Bins
 from fedbench.models.boosting.messages import UNIT, Level, Setup
 from fedbench.models.boosting.settings import Boosting
 from fedbench.models.boosting.splits import best_splits, newton_steps
+from fedbench.models.memory import FEWER_CLASSES, check_fits
 from fedbench.models.trees import Tree
 
 ABSENT_ROWS = 0.01  # what a class without rows counts as, so that its logit is finite
+LEVEL_BYTES = 48  # for each cell of a level's histograms: two sums, and twice as much to work them out
+TO_SHRINK = f"Lower model.depth, model.bins or model.trees, {FEWER_CLASSES}"
 
 Grown = tuple[Level, Ints]  # a level, and its nodes' hessians
 
@@ -63,6 +66,7 @@ def _grow(settings: Boosting, bins: Bins, trees: int, sites: AllSites) -> Iterat
         if not len(children):
             return
         if depth < settings.depth:  # the last splits already tell their children's sums
+            check_fits(len(children) * int(bins.starts[-1]) * LEVEL_BYTES, TO_SHRINK)
             histograms = _with_siblings(_histograms(sites, len(level.splits), bins), histograms, level)
     unused = np.zeros(len(sums), np.int64)
     leaves = Level(unused - 1, unused, unused, _values(sums, settings))
