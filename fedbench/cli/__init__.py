@@ -108,7 +108,7 @@ def audit(
 def predict(
     run_dir: Annotated[Path, Argument(help="A run's folder: RESULTS/runs/VARIANT/SEED.")],
     file: Annotated[Path, Argument(help="Raw rows, with the columns that the model was trained on.")],
-    out: Annotated[Path, Option(help="The CSV or Parquet file to write.")],
+    out: Annotated[Path, Option(help="The file to write: .csv, .tsv or .parquet.")],
     changes: Annotated[list[str] | None, Argument(metavar="[data.key=value ...]", help="How to read the file.")] = None,
     client: Annotated[str | None, Option(help="Use this client's model, calibrator and threshold.")] = None,
 ) -> None:
@@ -120,7 +120,12 @@ def predict(
     data = keys.pop("data", {})
     if keys:
         raise InputError(f"predict takes only keys that say how to read, such as data.decimal, not '{min(keys)}'.")
-    print(f"Scored {predict_file(run_dir, file, out, client, data):,} rows into {out}")
+    rows, alarms = predict_file(run_dir, file, out, client, data)
+    print(f"Scored {rows:,} rows into {out}")
+    if alarms is None:
+        print("No alarms are counted, since the model has no normal class.")
+    else:
+        print(f"{alarms:,} {'alarm' if alarms == 1 else 'alarms'} ({alarms / rows:.1%})")
 
 
 @app.command("data")
@@ -153,6 +158,11 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError as error:
+        from fedbench.models.memory import out_of_memory
+
+        print(f"Error: {out_of_memory(error, 'Use a smaller model, or sample with data.max_rows.')}", file=sys.stderr)
+        sys.exit(1)
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)
         advice = " The disk is full. Free some space and run it again: finished trainings are kept." if full else ""

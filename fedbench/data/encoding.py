@@ -1,13 +1,14 @@
 """Raw columns to a matrix of features. It is fitted on training rows and saved with the model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
-from fedbench.core.arrays import Floats, Ints, Matrix
+from fedbench.core.arrays import Array, Floats, Ints, Mask, Matrix
 from fedbench.core.errors import InputError
 from fedbench.core.settings import Section
 from fedbench.data.columns import is_text, numbers_of
@@ -61,6 +62,7 @@ class Encoder(Section):
     features: tuple[Feature, ...]
     centre: tuple[float, ...] = ()  # PCA's mean, and its components, each over the features
     components: tuple[tuple[float, ...], ...] = ()
+    shares: dict[str, tuple[float, float]] = Field(default_factory=dict)  # of each column's `gaps` in training
 
     @property
     def names(self) -> list[str]:
@@ -90,7 +92,22 @@ class Encoder(Section):
         names = [old if first.key(old) in known else new or None for old, new in zip(written, spelled, strict=True)]
         return pd.Series(categorical(text.codes, names), column.index, name=column.name)
 
-    def transform(self, frame: pd.DataFrame, rows: np.ndarray | slice = slice(None)) -> Matrix:
+    def gaps(self, column: pd.Series, name: str) -> tuple[Mask, Mask]:
+        """Which of the column's values are missing, and which are none of the model's categories."""
+        features = [feature for feature in self.features if feature.column == name]
+        if features[0].kind in ("number", "log"):
+            return ~np.isfinite(numbers_of(column)), np.zeros(len(column), bool)
+        known = {category for feature in features for category in feature.categories}
+        text = self.categories(column, name).array
+        unseen = [features[0].key(value) not in known for value in text.categories]
+        return text.codes < 0, np.array([*unseen, False])[text.codes]
+
+    def transform(
+        self,
+        frame: pd.DataFrame,
+        rows: np.ndarray | slice = slice(None),
+        product: Callable[[Array, Array], Array] = np.matmul,
+    ) -> Matrix:
         """One column at a time, so that no second copy of the table is ever held."""
         present = {fold(name): name for name in frame.columns}
         if missing := [name for name in self.columns if fold(name) not in present]:
@@ -105,7 +122,9 @@ class Encoder(Section):
         if not self.components:
             return x
         chunks = np.array_split(x, len(x) // 65_536 + 1)
-        return np.concatenate([(c - self.centre) @ np.transpose(self.components) for c in chunks], dtype=np.float32)
+        return np.concatenate(
+            [product(c - self.centre, np.transpose(self.components)) for c in chunks], dtype=np.float32
+        )
 
 
 def fit_encoder(frame: pd.DataFrame, rows: Ints, y: Ints, settings: Data) -> tuple[Encoder, dict[str, str]]:
@@ -132,7 +151,11 @@ def fit_encoder(frame: pd.DataFrame, rows: Ints, y: Ints, settings: Data) -> tup
     if settings.pca:
         centre, components = principal_components(encoder.transform(frame, rows), settings.pca)
         encoder = Encoder(features=encoder.features, centre=centre.tolist(), components=components.tolist())
-    return encoder, dropped
+    shares = {}
+    for name in encoder.columns:
+        missing, unseen = encoder.gaps(frame[name].iloc[rows], name)
+        shares[name] = float(missing.mean()), float(unseen.mean())
+    return encoder.model_copy(update={"shares": shares}), dropped
 
 
 def _drafts(column: pd.Series, settings: Data) -> Iterator[Feature]:

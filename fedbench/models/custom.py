@@ -15,6 +15,8 @@ from fedbench.core.plugins import Plugin, describe
 from fedbench.models.base import Iterative, Model, Predictor
 from fedbench.models.learner import Learner, Train
 
+BLOCK = 384  # rows at a time; a multiple of every matrix kernel's tile, so that no row is an edge case
+
 
 @dataclass(frozen=True)
 class Custom:
@@ -27,7 +29,11 @@ class Custom:
     def logits(self, x: Matrix) -> Floats:
         name, sizes, keys = json.loads(str(self.call))
         module = Plugin("the saved model's module", self.source.tobytes(), name).load()
-        return _learner(partial(module, *sizes, **keys), Train()).outputs(self.weights, x).astype(np.float64)
+        learner = _learner(partial(module, *sizes, **keys), Train())
+        # PyTorch rounds differently for each number of rows, so it always gets the same number.
+        padded = np.pad(x, [(0, BLOCK - len(x) % BLOCK), (0, 0)])
+        blocks = [learner.outputs(self.weights, block) for block in np.split(padded, len(padded) // BLOCK)]
+        return np.concatenate(blocks, dtype=np.float64)[: len(x)]
 
 
 def _learner(build: Callable[[], Any], train: Train) -> Learner:

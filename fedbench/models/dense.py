@@ -1,5 +1,6 @@
 """A trained dense network as plain arrays, scored with NumPy in float64."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from fedbench.core.arrays import Array, Floats, Ints, Matrix, Vector
 from fedbench.models.network import Network
 
 CHUNK = 8192  # rows at a time, which bounds the memory that activations take
+Product = Callable[[Floats, Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -20,25 +22,27 @@ class Dense:
         network = Network(tuple(self.sizes.tolist()), dropout=none, l2=none)
         return [(w.astype(np.float64), b.astype(np.float64)) for w, b in network.layers(self.weights)]
 
-    def outputs(self, x: Matrix) -> Floats:
+    def outputs(self, x: Matrix, product: Product = np.matmul) -> Floats:
         *hidden, (last, bias) = self.layers()
         out = np.empty((len(x), len(bias)))
         for start in range(0, len(x), CHUNK):
             values = x[start : start + CHUNK].astype(np.float64)
             for w, b in hidden:
-                values = np.maximum(values @ w + b, 0)
-            out[start : start + CHUNK] = values @ last + bias
+                values = product(values, w)
+                values += b
+                np.maximum(values, 0, out=values)
+            out[start : start + CHUNK] = product(values, last) + bias
         return out
 
-    def logits(self, x: Matrix) -> Floats:
-        return self.outputs(x)
+    def logits(self, x: Matrix, product: Product = np.matmul) -> Floats:
+        return self.outputs(x, product)
 
 
 class Reconstruction(Dense):
     """An autoencoder: the worse a row is rebuilt, the likelier it is an attack."""
 
-    def logits(self, x: Matrix) -> Floats:
-        return error_logits(self.outputs(x), x)
+    def logits(self, x: Matrix, product: Product = np.matmul) -> Floats:
+        return error_logits(self.outputs(x, product), x)
 
 
 def error_logits(rebuilt: Array, x: Matrix) -> Floats:

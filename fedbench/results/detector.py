@@ -7,13 +7,15 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from fedbench.core.arrays import Matrix
+from fedbench.core.arrays import Floats, Matrix
 from fedbench.core.classes import Classes
 from fedbench.data.dataset import SiteCard
 from fedbench.data.encoding import Encoder
 from fedbench.evaluation.decision import Decider
 from fedbench.evaluation.metrics import Scores
+from fedbench.evaluation.thresholds import just_above
 from fedbench.models.base import Predictor
+from fedbench.models.dense import Dense
 from fedbench.results.format import FORMAT, read_json, write_json
 from fedbench.results.predictors import load_predictor, save_predictor
 
@@ -29,6 +31,8 @@ class Detector:
     optional: list[str]  # columns that some training files lacked, and so may new ones
     header: bool  # how the training files were read, and so how new ones are unless they show otherwise
     decimal: Literal[".", ","] | None
+    charset: str | None = None
+    delimiter: str | None = None
 
     @property
     def by_client(self) -> bool:
@@ -47,6 +51,14 @@ class Detector:
             logits[rows], p[rows], predicted[rows] = self.score_with(self.clients.index(name), x[rows], who.iloc[rows])
         return Scores(logits, p, predicted)
 
+    def score_new(self, frame: pd.DataFrame, client: str | None, domain: str | None) -> Scores:
+        """Score one client's raw rows. Each gets the same result, to the last bit, whatever the others are."""
+        k = self.clients.index(client) if client and len(self.predictors) > 1 else 0
+        x, predictor = self.encoder.transform(frame, product=_row_by_row), self.predictors[k]
+        logits = predictor.logits(x, _row_by_row) if isinstance(predictor, Dense) else predictor.logits(x)
+        who = pd.DataFrame({"client": client, "domain": domain}, frame.index[:1], dtype="category")
+        return self.deciders[k].decide(logits, who.take(np.zeros(len(x), np.int64)), self.classes)
+
     def table(self, scores: Scores) -> pd.DataFrame:
         names = pd.Index(self.classes.names)
         return pd.DataFrame({"predicted": names[scores.predicted]}).join(pd.DataFrame(scores.p, columns="p_" + names))
@@ -62,6 +74,8 @@ class Detector:
             "optional": self.optional,
             "header": self.header,
             "decimal": self.decimal,
+            "charset": self.charset,
+            "delimiter": self.delimiter,
             "sites": [asdict(site) for site in self.sites],
             "deciders": [decider.model_dump() for decider in self.deciders],
             "encoder": self.encoder.model_dump(),
@@ -71,14 +85,34 @@ class Detector:
     @classmethod
     def load(cls, folder: Path) -> "Detector":
         saved = read_json(folder / "model.json")
+        predictors = [load_predictor(folder / f"{k}.npz") for k in range(len(saved["deciders"]))]
+        deciders = [Decider.model_validate(decider) for decider in saved["deciders"]]
+        if saved["format"] == 1:
+            deciders = list(map(_with_margin, deciders, predictors))
         return cls(
             Encoder.model_validate(saved["encoder"]),
             Classes(tuple(saved["classes"]["names"]), saved["classes"]["normal"]),
             tuple(saved["clients"]),
-            [load_predictor(folder / f"{k}.npz") for k in range(len(saved["deciders"]))],
-            [Decider.model_validate(decider) for decider in saved["deciders"]],
+            predictors,
+            deciders,
             [SiteCard(**site) for site in saved["sites"]],
             saved["optional"],
             saved["header"],
             saved["decimal"],
+            saved.get("charset"),
+            saved.get("delimiter"),
         )
+
+
+def _row_by_row(rows: Floats, matrix: Floats) -> Floats:
+    """`rows @ matrix` as a product for each row, since BLAS adds in an order that depends on the number of rows."""
+    return (rows[:, None] @ matrix)[:, 0]
+
+
+def _with_margin(decider: Decider, predictor: Predictor) -> Decider:
+    """Format 1 put a budget's threshold one float above a score, which a network's rounding can cross."""
+    if not isinstance(predictor, Dense):
+        return decider
+    # A round number was typed, and a score that equals it is an alarm.
+    thresholds = {scope: t if t == round(t, 9) else just_above(t) for scope, t in decider.thresholds.items()}
+    return decider.model_copy(update={"thresholds": thresholds})

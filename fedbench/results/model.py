@@ -1,23 +1,22 @@
 """Scoring raw rows with a run's saved model."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
-from fedbench.core.errors import InputError, blaming, suggest
-from fedbench.core.files import write_atomically
+from fedbench.core.errors import InputError, suggest
 from fedbench.core.settings import checked
-from fedbench.data.dataset import SiteCard
-from fedbench.data.reading import InputTable, ReadOptions, fold, read_table
+from fedbench.data.reading import ReadOptions, fold
 from fedbench.data.settings import Data
-from fedbench.data.traces import describe, windows
 from fedbench.evaluation.thresholds import Alarms
 from fedbench.results.detector import Detector
+from fedbench.results.new_rows import NewRows
+from fedbench.results.output import check_not_input, table_writer
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,9 @@ class SavedModel:
         self, rows: str | Path | pd.DataFrame, client: str | None = None, data: Mapping[str, Any] | None = None
     ) -> pd.DataFrame:
         """Score raw rows, as `fedbench predict` does.
+
+        A row's result does not depend on the other rows. Columns with far more missing, unreadable or unseen
+        values than in training are named in warnings to the logger `fedbench`.
 
         Args:
             rows: A file, a folder of files or a table, with the columns that the model was trained on.
@@ -41,25 +43,28 @@ class SavedModel:
         Raises:
             ValueError: If the rows cannot be read or lack a column, or the client is missing or unknown.
         """
-        detector = self._detector
         source = Path(rows) if isinstance(rows, str) else rows
-        table = self._read(source, self._options(data or {}))
-        client = self._client(client)
-        site = self._site(client, table) if detector.sites else None
-        for note in table.notes:
-            logging.getLogger("fedbench").warning(note)
-        frame = self._traces(table, site) if site else self._completed(table.frame)
-        who = pd.DataFrame({"client": client, "domain": site.domain if site else None}, index=frame.index)
-        with blaming(str(source) if isinstance(source, Path) else "The rows"):
-            scores = detector.score(detector.encoder.transform(frame), who)
-        result = detector.table(scores)
-        if detector.classes.normal and (client or detector.deciders[0].thresholds):
-            result["score"] = Alarms.of(scores, detector.classes).score
-            result["alarm"] = (scores.predicted >= detector.classes.normal).astype(int)
-        return result.set_axis(frame.index).reset_index(names="row")
+        return pd.concat(self._tables(source, client, data or {}), ignore_index=True)
+
+    def _tables(
+        self, source: Path | pd.DataFrame, client: str | None, data: Mapping[str, Any]
+    ) -> Iterator[pd.DataFrame]:
+        """`predict`, a batch at a time. The warnings, and some errors, come after the last."""
+        detector, client = self._detector, self._client(client)
+        rows = NewRows(detector, source, self._options(data), client)
+        with threadpool_limits(1):  # threads only spin on products this small
+            for frame in rows:
+                scores = detector.score_new(frame, client, rows.site.domain if rows.site else None)
+                table = detector.table(scores)
+                if detector.classes.normal and (client or detector.deciders[0].thresholds):
+                    table["score"] = Alarms.of(scores, detector.classes).score
+                    table["alarm"] = (scores.predicted >= detector.classes.normal).astype(int)
+                yield table.set_axis(frame.index).reset_index(names="row")
+        for warning in rows.warnings():
+            logging.getLogger("fedbench").warning(warning)
 
     def _options(self, data: Mapping[str, Any]) -> ReadOptions:
-        """Training's decimal mark settles only what a new file leaves open."""
+        """Training's decimal mark, charset and delimiter settle only what a new file leaves open."""
         options = checked(Data, data, "data").reading
         if others := [key for key in data if key not in options]:
             known = ", ".join(f"data.{key}" for key in options)
@@ -67,20 +72,9 @@ class SavedModel:
         if "header" not in data:
             options["header"] = self._detector.header
         options["likely_decimal"] = self._detector.decimal
+        options["likely_charset"] = self._detector.charset
+        options["likely_delimiter"] = self._detector.delimiter
         return options
-
-    def _read(self, source: Path | pd.DataFrame, options: ReadOptions) -> InputTable:
-        if self._detector.sites:
-            return read_table(source, **options)
-        kinds = self._detector.encoder.kinds
-        text = {name: kind for name, kind in kinds.items() if kind == "text"}
-        return read_table(source, columns=list(kinds), kinds=text, **options)
-
-    def _completed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        present, needed = set(map(fold, frame.columns)), self._detector.encoder.columns
-        if present.isdisjoint(map(fold, needed)):
-            return frame  # the wrong file, which the encoder refuses
-        return frame.assign(**{name: np.nan for name in self._detector.optional if fold(name) not in present})
 
     def _client(self, name: str | None) -> str | None:
         clients = self._detector.clients
@@ -92,38 +86,6 @@ class SavedModel:
         if fold(str(name)) not in known:
             raise InputError(f"The model has no client '{name}'. {suggest(str(name), clients)}")
         return known[fold(str(name))]
-
-    def _site(self, client: str | None, table: InputTable) -> SiteCard:
-        """The client's site, or else the one site whose columns the rows have."""
-        present = {fold(name) for name in table.frame.columns}
-        sites = [site for site in self._detector.sites if site.columns]
-        own = [site for site in sites if client in site.clients]
-        fitting = [
-            site
-            for site in own or sites
-            if present.issuperset(map(fold, site.required)) and present.intersection(map(fold, site.columns))
-        ]
-        if own and not fitting:
-            missing = [name for name in own[0].required or own[0].columns if fold(name) not in present]
-            raise InputError(f"The model needs columns that the data lacks: {', '.join(missing)}.")
-        if len({(site.window, site.domain, tuple(site.columns)) for site in fitting}) != 1:
-            choices = "; ".join(f"{', '.join(site.clients)} for {site.source}" for site in sites)
-            raise InputError(
-                f"The columns fit {len(fitting)} of the model's sites, so name one with --client: {choices}."
-            )
-        return fitting[0]
-
-    def _traces(self, table: InputTable, site: SiteCard) -> pd.DataFrame:
-        events = windows(table.file, site.window)
-        if not len(events):
-            raise InputError(f"A trace of {site.name} takes {site.window} rows of one file, and there are fewer.")
-        traces = describe(
-            table.frame.rename(columns=fold).reindex(columns=map(fold, site.columns)),
-            [fold(name) for name in site.columns],
-            events,
-        )
-        joint = traces.reindex(columns=[fold(name) for name in self._detector.encoder.columns], fill_value=np.nan)
-        return joint.set_axis(table.frame.index[events[:, 0]])
 
 
 def load_model(run: str | Path) -> SavedModel:
@@ -156,14 +118,16 @@ def load_model(run: str | Path) -> SavedModel:
     return SavedModel(Detector.load(folder))
 
 
-def predict_file(run: Path, file: Path, out: Path, client: str | None, data: Mapping[str, Any] | None = None) -> int:
-    """Returns how many rows were written."""
-    if out.is_dir() or out.resolve() == file.resolve():
-        raise InputError(f"--out is '{out}', which is {'a folder' if out.is_dir() else 'the input'}. Name a new file.")
-    table = load_model(run).predict(file, client, data)
-    parquet = out.suffix.lower() == ".parquet"
-    try:
-        write_atomically(out, table.to_parquet(index=False) if parquet else table.to_csv(index=False).encode())
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
-        raise InputError(f"Cannot write '{out}': {error.strerror}. Give --out another path.") from None
-    return len(table)
+def predict_file(
+    run: Path, file: Path, out: Path, client: str | None, data: Mapping[str, Any]
+) -> tuple[int, int | None]:
+    """Returns how many rows were written, and how many are alarms, which takes a normal class to tell."""
+    check_not_input(out, file, subfolders=bool(data.get("path")))
+    model = load_model(run)
+    classes, rows, alarms = model._detector.classes, 0, 0
+    with table_writer(out, classes.names) as write:
+        for table in model._tables(file, client, data):
+            write(table)
+            rows += len(table)
+            alarms += int(table["predicted"].isin(classes.names[classes.normal :]).sum())
+    return rows, alarms if classes.normal else None

@@ -36,7 +36,7 @@ def build_detector(run: Run, data: Prepared, training: Training) -> Detector:
         else Decider()
         for predictor, rows in zip(predictors, fitted_on, strict=True)
     ]
-    reading = settings.data.header, settings.data.decimal
+    reading = settings.data.header, settings.data.decimal, settings.data.charset, settings.data.delimiter
     return Detector(
         data.encoder,
         data.classes,

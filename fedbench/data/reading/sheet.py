@@ -26,6 +26,8 @@ class ReadOptions(TypedDict, total=False):
     decimal: str | None
     path: str | None
     likely_decimal: str | None  # a mark for the columns that do not settle it, such as the training data's
+    likely_charset: str | None  # for a file that is not Unicode, which cannot show its charset
+    likely_delimiter: str | None  # one more to choose from, and the choice if none fits
 
 
 @dataclass(frozen=True)

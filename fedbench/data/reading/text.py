@@ -86,6 +86,9 @@ def _find_charset(start: bytes, fields: Sequence[bytes], reading: Reading) -> st
     # Text in another script has whole words outside ASCII.
     candidates = _LATIN + _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{3}", sample) else _LATIN
     charset = chardet.detect(sample, include_encodings=candidates)["encoding"]
+    likely = reading.options.get("likely_charset")
+    if likely and fields and not any(name.lower().startswith("utf") for name in (likely, charset or "")):
+        charset = likely
     if charset is None:
         raise reading.error(f"it holds binary data, or text in an unknown charset. {_NAME_IT}")
     if fields and not charset.lower().startswith("utf"):
@@ -121,11 +124,14 @@ def _find_delimiter(lines: Sequence[str], reading: Reading) -> str:
     from clevercsv import Detector
 
     filled = [line for line in lines if line.strip()]
-    if not any(re.search("[,;\t| ]", line) for line in filled[1:] or filled):
+    likely = reading.options.get("likely_delimiter") or ""
+    marks = ",;\t| " + likely
+    if not any(mark in line for line in filled[1:] or filled for mark in marks):
         return ","  # one column
     count = min(max(_SNIFFED_SIZE // max(map(len, filled)), 8), _SNIFFED_LINES)  # its time grows with the cells
     sample = "\n".join(([line for line in filled if not line.startswith("#")] or filled)[:count])
-    dialect = Detector().detect(sample, delimiters=",;\t| ", method="consistency")
-    if dialect is None or not dialect.delimiter:
+    dialect = Detector().detect(sample, delimiters=marks, method="consistency")
+    delimiter = (dialect and dialect.delimiter) or likely
+    if not delimiter:
         raise reading.error("its delimiter is unclear. Name it, as in data.delimiter=';' or data.delimiter='\\t'.")
-    return dialect.delimiter
+    return delimiter
