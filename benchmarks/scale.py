@@ -1,6 +1,6 @@
-"""Time and memory at full size, outside the default test run: `python -m benchmarks.scale`.
+"""Time and memory at full size, outside the default test run: `python -m benchmarks.scale [training] [scoring]`.
 
-It writes about 1.3 GB of temporary files and takes a few minutes.
+It writes about 5 GB of temporary files and takes a few minutes.
 """
 
 import os
@@ -24,16 +24,20 @@ from fedbench.data.settings import Data
 open_data(Path(), Data(label="Label", sites=dict(one=dict(source={path!r}, window=500))), Path())(0)
 """
 CLASSES = np.array(["BENIGN", "DoS", "DDoS", "PortScan", "Bot"])
+SHARES = np.array([0.8, 0.08, 0.05, 0.05, 0.02])
+SCORED = 2_000_000
 
 
-def write_flows(path: Path, rows: int, features: int) -> None:
+def write_flows(
+    path: Path, rows: int, features: int, classes: np.ndarray = CLASSES, shares: np.ndarray | None = SHARES
+) -> None:
     rng = np.random.default_rng(0)
-    centres = rng.normal(0, 0.3, (len(CLASSES), features))
+    centres = rng.normal(0, 0.3, (len(classes), features))
     with path.open("wb") as file:
         for start in range(0, rows, CHUNK):
-            y = rng.choice(len(CLASSES), min(CHUNK, rows - start), p=[0.8, 0.08, 0.05, 0.05, 0.02])
+            y = rng.choice(len(classes), min(CHUNK, rows - start), p=shares)
             x = np.exp(4 + centres[y] + rng.normal(size=(len(y), features))).astype(np.int64)
-            table = pd.DataFrame(x).add_prefix("f").assign(Label=CLASSES[y])
+            table = pd.DataFrame(x).add_prefix("f").assign(Label=classes[y])
             csv.write_csv(pa.table(table), file, csv.WriteOptions(include_header=not start, quoting_style="none"))
 
 
@@ -47,7 +51,20 @@ def measured(folder: str, *command: str) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9
 
 
-def main() -> None:
+def scoring() -> None:
+    for count in (10, 100):
+        with tempfile.TemporaryDirectory() as folder:
+            path, classes = Path(folder, "flows.csv"), np.array(["BENIGN", *(f"attack{k}" for k in range(1, count))])
+            run = ["-m", "fedbench", "run", "rounds=2", "seeds=[0]", "--only", "fedavg_iid", "--data", str(path)]
+            write_flows(path, 10_000, 20, classes, None)
+            measured(folder, *run, "--label", "Label", "--jobs", "1", "--no-track", "--out", f"{folder}/out")
+            predict = ["-m", "fedbench", "predict", f"{folder}/out/runs/fedavg_iid/0", str(path)]
+            write_flows(path, SCORED, 20, classes, None)
+            cost = measured(folder, *predict, "--out", f"{folder}/scored.csv")
+            print("{:6.1f} s {:5.2f} GB ".format(*cost), f"{SCORED:,} rows of {count} classes scored", flush=True)
+
+
+def training() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "flows.csv")
         run = ["-m", "fedbench", "run", "rounds=3", "seeds=[0]", "--only", "fedavg_skewed", "--data", str(path)]
@@ -65,4 +82,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or ["training", "scoring"]:
+        {"training": training, "scoring": scoring}[part]()
