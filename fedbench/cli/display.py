@@ -61,7 +61,7 @@ def notes(manifest: dict[str, Any]) -> Iterator[str]:
     if first["files"] > 1 and not any(variant["facts"]["real_sites"] for variant in variants):
         yield f"{first['files']} files were pooled for simulated clients. If each is a site, try: fedbench run sites"
     if variants[0]["settings"]["data"]["split"] == "site":
-        yield "Each site was held out in turn. Variants in which a site trains alone cannot be run with this split."
+        yield "Each site was held out in turn."
 
 
 def short_of_rows(results: Results) -> list[str]:

@@ -10,8 +10,8 @@ PER_SITE_NOTE = (
     "client's own."
 )
 LATE_NOTE = (
-    "Late means and deviations are over the second half of the rounds. Without rounds, or with a decision fitted "
-    "after them, the late mean is the final value."
+    "Late means and deviations are over the second half of the rounds. Without rounds, with private layers, or with "
+    "a decision fitted after them, the late mean is the final value."
 )
 
 

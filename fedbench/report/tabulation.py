@@ -91,8 +91,11 @@ def _rows(report: Report, variant: Variant, columns: Sequence[MetricColumn], pap
     name = variant.name
     measured = [_cell(report, variant, column) for column in columns]
     theirs = [in_unit(c.metric, *paper.get((name, c.scope, c.metric), (NAN, NAN))) for c in columns]
-    own = [report.number(name, c.metric, OWN) if c.scope == "all" else Number(NAN) for c in columns]
+    own: list[Cell] = [report.number(name, c.metric, OWN) if c.scope == "all" else Number(NAN) for c in columns]
     if variant.model_per_site and _filled(own):
+        for k, column in enumerate(columns):
+            if column.metric == REACHED or column.metric.endswith("_to_target"):  # rounds are scored on own rows
+                own[k], measured[k] = measured[k], ""
         yield TableRow(f"{name}, all rows", measured, theirs)
         yield TableRow(f"{name}, own rows", own)
     elif variant.model_per_site and columns[0].scope.startswith("class:"):

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
@@ -279,3 +280,13 @@ def test_a_modules_counter_does_not_pass_from_site_to_site():
 
 def test_a_strategy_that_turns_asynchronous_in_begin_is_stored_so():
     assert run({"strategy": {"kind": "own.py:Late"}}).manifest["variants"]["default"]["facts"]["asynchronous"]
+
+
+@pytest.mark.report
+def test_the_report_names_the_client_and_says_which_rows_its_rounds_score():
+    run({"client": {"kind": "own.py:Head"}, "trusted_rows": 9, "target_accuracy": 0.01})
+    target = pd.read_csv("out/tables/target.csv", index_col="Variant")["Seeds at target"]
+    assert target.dropna().to_dict() == {"default, own rows": "1 of 1"}
+    (described,) = pd.read_csv("out/tables/settings.csv").to_dict("records")
+    assert (described["Client"], described["Strategy"]) == ("own.py:Head, layer output", "fedavg, 9 trusted rows")
+    assert "model scores only its own rows" in Path("out/report.html").read_text()

@@ -74,7 +74,7 @@ def curves(
         len(rows) * len(metrics),
         len(metrics),
         2.4 if len(metrics) == 1 else 1.7,
-        legend=room([variant.name for variant in chosen] + [f"{level}, final" for level in levels]) + 0.55,
+        legend=room([*map(_line_name, chosen)] + [f"{level}, final" for level in levels]) + 0.55,
     )
     for panel, (group, metric) in zip(axes, ((g, m) for g in rows for m in metrics), strict=True):
         drawn = [variant.name for variant in group]
@@ -95,10 +95,15 @@ def curves(
                 label(skew_label(group[0]) if len(set(map(skew_label, group))) == 1 else partition_label(group[0]))
             )
         if metric == metrics[-1]:
-            names = [*map(label, drawn), *(f"{label(level)}, final" for level in levels)]
+            names = [*map(_line_name, group), *(f"{label(level)}, final" for level in levels)]
             legend(panel, lines, names, loc="center left", bbox_to_anchor=(1.02, 0.5), handlelength=2.6)
     what = " and ".join([heading(metrics[0]), *(heading(metric).lower() for metric in metrics[1:])])
     caption = f"{title} {what} by round. {band_note(len(report.seeds))}".strip()
+    if per_site := [variant.name for variant in chosen if variant.model_per_site]:
+        caption += (
+            f" In {', '.join(per_site)}, each site's model scores only its own rows, which is easier than the "
+            "task of one model for all rows."
+        )
     if crowded:
         caption += f" These are each partition's {MOST_LINES} best by macro-F1; rounds.csv has them all."
     if any(variant.decides for variant in report.select(variants)):
@@ -107,6 +112,10 @@ def curves(
             "a line."
         )
     yield Chart(name, caption, figure)
+
+
+def _line_name(variant: Variant) -> str:
+    return f"{label(variant.name)}, own rows" if variant.model_per_site else label(variant.name)
 
 
 def _leading(report: Report, variants: Sequence[Variant]) -> list[Variant]:

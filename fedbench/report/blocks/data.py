@@ -51,7 +51,7 @@ def settings(report: Report) -> Parts:
     yield Table(
         "settings",
         "What each variant is.",
-        ["Variant", "Model", "Strategy", "Partition", "Proximal μ", "Compression", "Decision"],
+        ["Variant", "Model", "Strategy", "Client", "Partition", "Proximal μ", "Compression", "Decision"],
         [_settings(variant) for variant in report.variants.values()],
         "study.json holds every setting.",
         folded=True,
@@ -60,10 +60,12 @@ def settings(report: Report) -> Parts:
 
 def _settings(variant: Variant) -> list[Cell]:
     values, federated = variant.settings, variant.facts["federated"]
+    trusted = values["trusted_rows"] if variant.reads("trusted_rows") else 0
     return [
         variant.name,
         describe(values["model"]),
-        describe(values["strategy"]),
+        f"{describe(values['strategy'])}, {trusted:,} trusted rows" if trusted else describe(values["strategy"]),
+        describe(values["client"]) if variant.reads("client") else "",
         describe(values["partition"]) if not variant.facts["pooled"] else "",
         f"{values['train']['mu']:g}" if federated and variant.reads("train.mu") else "",
         describe(values["compression"]) if federated and variant.reads("compression") else "",
@@ -87,5 +89,5 @@ def _assumption(median: float, sigma: float, mbit_per_second: float, by_rows: bo
         f"each local training takes a log-normal time (median {median:g} s, σ = {sigma:g})"
         f"{scaled}, and transfers run at {mbit_per_second:g} Mbit/s. "
         "A synchronous round waits for its slowest client. In asynchronous training, as many arrivals as "
-        "there are clients count as one round."
+        "there are clients at work count as one round."
     )
