@@ -10,7 +10,7 @@ import pandas as pd
 from fedbench.core.arrays import Floats
 from fedbench.core.errors import InputError
 from fedbench.data.columns import is_text
-from fedbench.data.reading import InputTable, as_text, fold, tidy
+from fedbench.data.reading import InputBatch, InputTable, as_text, fold, tidy
 from fedbench.data.reading.cells import categorical
 
 T = TypeVar("T")
@@ -35,6 +35,22 @@ def renamed(table: InputTable, rename: Mapping[str, str]) -> InputTable:
         for file, columns in zip(table.files, table.file_columns, strict=True)
     )
     return replace(table, frame=frame, file_columns=file_columns)
+
+
+def renamed_batch(batch: InputBatch, rename: Mapping[str, str], wanted: list[str]) -> InputBatch:
+    """A batch that was read `with_old_names`, with exactly the `wanted` columns, spelled as they are there."""
+    if not rename:
+        return batch
+    spelling = {fold(name): name for name in wanted}
+    frame = renamed_frame(batch.frame, rename).rename(columns=lambda name: spelling[fold(name)])
+    new_name = {old: spelling[fold(_new_name(old, rename))] for old in batch.unreadable}
+    return replace(
+        batch,
+        frame=frame.reindex(columns=wanted),
+        file_columns=tuple(renamed_columns(batch.file_columns, rename, batch.file)),
+        unreadable={new_name[old]: count for old, count in batch.unreadable.items()},
+        examples={new_name[old]: example for old, example in batch.examples.items()},
+    )
 
 
 def renamed_columns(columns: Iterable[str], rename: Mapping[str, str], file: str) -> list[str]:

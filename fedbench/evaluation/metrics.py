@@ -93,6 +93,14 @@ def measure(y: Ints, scores: Scores, classes: Classes) -> Metrics:
     return summarise(tally(y, scores.p, scores.predicted), classes) | {"auc": auc(y, scores)}
 
 
+def by_original_rows(y: Ints, scores: Scores, copies: Ints, classes: Classes) -> Metrics:
+    """The miss rate, with each row counted as often as it occurred before duplicates were collapsed."""
+    if not classes.normal:
+        return {}
+    attacks = np.where(y >= classes.normal, copies, 0)
+    return {"original_miss_rate": float(ratio(attacks[scores.predicted < classes.normal].sum(), attacks.sum()))}
+
+
 def measure_classes(y: Ints, scores: Scores, classes: Classes) -> Scoped:
     each = by_class(tally(y, scores.p, scores.predicted).confusion)
     return {

@@ -6,7 +6,7 @@ import pandas as pd
 
 from fedbench.evaluation.thresholds import rows_needed
 
-SHORT_OF_ROWS = "Too few normal rows to set the budget, so expect more false alarms than it allows:"
+SHORT_OF_ROWS = "Too few normal rows to set the budget, so there may be more false alarms than it allows:"
 
 
 def shortfalls(thresholds: pd.DataFrame, held_out: bool) -> list[str]:

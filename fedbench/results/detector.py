@@ -1,6 +1,6 @@
 """A run's whole model, from prepared rows to classes, and its folder on disk."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -33,6 +33,7 @@ class Detector:
     decimal: Literal[".", ","] | None
     charset: str | None = None
     delimiter: str | None = None
+    rename: dict[str, str] = field(default_factory=dict)
 
     @property
     def by_client(self) -> bool:
@@ -76,6 +77,7 @@ class Detector:
             "decimal": self.decimal,
             "charset": self.charset,
             "delimiter": self.delimiter,
+            "rename": self.rename,
             "sites": [asdict(site) for site in self.sites],
             "deciders": [decider.model_dump() for decider in self.deciders],
             "encoder": self.encoder.model_dump(),
@@ -101,6 +103,7 @@ class Detector:
             saved["decimal"],
             saved.get("charset"),
             saved.get("delimiter"),
+            saved.get("rename", {}),
         )
 
 

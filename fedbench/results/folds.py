@@ -10,7 +10,7 @@ import pandas as pd
 from fedbench.core.arrays import Ints
 from fedbench.core.classes import Classes
 from fedbench.evaluation.curves import Record
-from fedbench.evaluation.metrics import Scoped, Scores, measure, measure_classes
+from fedbench.evaluation.metrics import Scoped, Scores, by_original_rows, measure, measure_classes
 from fedbench.evaluation.table import METRICS
 from fedbench.results.format import read_json, write_json
 from fedbench.results.run_folder import write_tables
@@ -32,6 +32,7 @@ class Fold:
     result: Contribution
     y: Ints
     scores: Scores
+    copies: Ints | None  # of each row, where collapsing duplicates changed the classes much
 
 
 def fold_name(site: str, sites: list[str]) -> str:
@@ -52,6 +53,8 @@ def join_folds(folder: Path, folds: list[Fold], classes: Classes) -> Contributio
     means = pd.DataFrame([fold.result.metrics["all"] for fold in folds]).mean().to_dict()
     pooled = measure(y, scores, classes)
     pooled |= {name: means[name] for name in pooled if METRICS[name].needs_probabilities and np.isnan(means[name])}
+    if copies := [fold.copies for fold in folds if fold.copies is not None]:
+        pooled |= by_original_rows(y, scores, np.concatenate(copies), classes)
     metrics = {"all": means | pooled, **measure_classes(y, scores, classes)}
     for fold in folds:
         scope = f"client:{fold.site}"

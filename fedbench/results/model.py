@@ -51,7 +51,7 @@ class SavedModel:
     ) -> Iterator[pd.DataFrame]:
         """`predict`, a batch at a time. The warnings, and some errors, come after the last."""
         detector, client = self._detector, self._client(client)
-        rows = NewRows(detector, source, self._options(data), client)
+        rows = NewRows(detector, source, self._options(data), self._rename(data), client)
         with threadpool_limits(1):  # threads only spin on products this small
             for frame in rows:
                 scores = detector.score_new(frame, client, rows.site.domain if rows.site else None)
@@ -66,8 +66,8 @@ class SavedModel:
     def _options(self, data: Mapping[str, Any]) -> ReadOptions:
         """Training's decimal mark, charset and delimiter settle only what a new file leaves open."""
         options = checked(Data, data, "data").reading
-        if others := [key for key in data if key not in options]:
-            known = ", ".join(f"data.{key}" for key in options)
+        if others := [key for key in data if key not in (*options, "rename")]:
+            known = ", ".join(f"data.{key}" for key in (*options, "rename"))
             raise InputError(f"data.{others[0]} has no part in predicting. These keys do: {known}.")
         if "header" not in data:
             options["header"] = self._detector.header
@@ -75,6 +75,9 @@ class SavedModel:
         options["likely_charset"] = self._detector.charset
         options["likely_delimiter"] = self._detector.delimiter
         return options
+
+    def _rename(self, data: Mapping[str, Any]) -> Mapping[str, str]:
+        return checked(Data, data, "data").rename if "rename" in data else self._detector.rename
 
     def _client(self, name: str | None) -> str | None:
         clients = self._detector.clients

@@ -1,6 +1,6 @@
 """New rows for a stored model, a batch at a time: the rows themselves, or for a model of traces, their windows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from fedbench.core.errors import InputError, blaming
 from fedbench.data.dataset import SiteCard
 from fedbench.data.encoding import Encoder, Feature
 from fedbench.data.reading import InputBatch, ReadOptions, fold, read_batches
+from fedbench.data.renaming import renamed_batch, with_old_names
 from fedbench.data.traces import describe
 from fedbench.results.detector import Detector
 from fedbench.results.gaps import Gaps
@@ -20,15 +21,24 @@ BATCH_CELLS = 1_000_000  # rows times features and classes, which bounds the mem
 
 class NewRows:
     def __init__(
-        self, detector: Detector, source: Path | pd.DataFrame, options: ReadOptions, client: str | None
+        self,
+        detector: Detector,
+        source: Path | pd.DataFrame,
+        options: ReadOptions,
+        rename: Mapping[str, str],
+        client: str | None,
     ) -> None:
-        self.detector, self.source, self.options = detector, source, options
+        self.detector, self.source, self.options, self.rename = detector, source, options, rename
         self.notes: list[str] = []
         self.site: SiteCard | None = None
         encoder = detector.encoder
         self.required = [name for name in encoder.columns if fold(name) not in map(fold, detector.optional)]
         if detector.sites:
-            self.site = _site(detector.sites, client, next(read_batches(source, {}, **options)).file_columns)
+            self.site = _site(
+                detector.sites,
+                client,
+                renamed_batch(next(read_batches(source, {}, **options)), rename, []).file_columns,
+            )
             self.required = self.site.required
             # The model's own encoder knows only the windows' statistics, and the events are what can be missing.
             encoder = Encoder(features=tuple(Feature(name=c, column=c, kind="number") for c in self.site.columns))
@@ -45,7 +55,9 @@ class NewRows:
 
     def _batches(self) -> Iterator[InputBatch]:
         size = max(1, BATCH_CELLS // (len(self.detector.encoder.features) + len(self.detector.classes)))
-        for batch in read_batches(self.source, self.gaps.encoder.kinds, size=size, notes=self.notes, **self.options):
+        kinds = with_old_names(self.gaps.encoder.kinds, self.rename)
+        for written in read_batches(self.source, kinds, size=size, notes=self.notes, **self.options):
+            batch = renamed_batch(written, self.rename, self.gaps.encoder.columns)
             self.gaps.add(batch)
             yield batch
         # Only now, since a column may first appear in a later file, or on a later line of JSON.

@@ -48,7 +48,8 @@ class Writer:
         else:
             name = fold_name(run.held_out, list(data.meta["site"].cat.categories))
             write_run(self._folder(key) / name, run, data, partition, scored)
-            self.folds.setdefault(key, []).append(Fold(run.held_out, result, data.y[data.test], scored.scores))
+            copies = data.meta["copies"].to_numpy()[data.test] if "copies" in data.meta else None
+            self.folds.setdefault(key, []).append(Fold(run.held_out, result, data.y[data.test], scored.scores, copies))
 
     def _folder(self, key: RunKey) -> Path:
         return run_path(self.folder, *key)

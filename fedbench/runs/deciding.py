@@ -46,4 +46,5 @@ def build_detector(run: Run, data: Prepared, training: Training) -> Detector:
         data.card.sites,
         data.card.optional,
         *reading,
+        settings.data.rename,
     )

@@ -1,11 +1,10 @@
 """A training's decision and its results on test rows. These are recomputed on every run, never cached."""
 
-import numpy as np
 import pandas as pd
 
 from fedbench.data.prepare import Prepared
 from fedbench.evaluation.curves import late_statistics, to_target
-from fedbench.evaluation.metrics import NAN, Metrics, Scoped, Scores, measure, measure_classes, ratio
+from fedbench.evaluation.metrics import NAN, Metrics, Scoped, Scores, by_original_rows, measure, measure_classes
 from fedbench.evaluation.table import METRICS
 from fedbench.federation.training import Training
 from fedbench.models.kinds import MODELS
@@ -42,9 +41,8 @@ def _measure(data: Prepared, scores: Scores, rows: Array | slice) -> Metrics:
     """Of some test rows. Where collapsing thinned a class, misses are also counted with each row's duplicates."""
     y, scores, normal = data.y[data.test][rows], scores.take(rows), data.classes.normal
     metrics = measure(y, scores, data.classes)
-    if "copies" in data.meta and normal:
-        attacks = np.where(y >= normal, data.meta["copies"].to_numpy()[data.test][rows], 0)
-        metrics["original_miss_rate"] = float(ratio(attacks[scores.predicted < normal].sum(), attacks.sum()))
+    if "copies" in data.meta:
+        metrics |= by_original_rows(y, scores, data.meta["copies"].to_numpy()[data.test][rows], data.classes)
     return metrics
 
 
