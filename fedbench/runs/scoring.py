@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from fedbench.core.arrays import Array
 from fedbench.data.prepare import Prepared
 from fedbench.evaluation.curves import late_statistics, to_target
 from fedbench.evaluation.metrics import NAN, Metrics, Scoped, Scores, by_original_rows, measure, measure_classes
