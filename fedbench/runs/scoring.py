@@ -40,7 +40,7 @@ def score(run: Run, data: Prepared, training: Training, target_accuracy: float) 
 
 def _measure(data: Prepared, scores: Scores, rows: Array | slice) -> Metrics:
     """Of some test rows. Where collapsing thinned a class, misses are also counted with each row's duplicates."""
-    y, scores, normal = data.y[data.test][rows], scores.take(rows), data.classes.normal
+    y, scores = data.y[data.test][rows], scores.take(rows)
     metrics = measure(y, scores, data.classes)
     if "copies" in data.meta:
         metrics |= by_original_rows(y, scores, data.meta["copies"].to_numpy()[data.test][rows], data.classes)

@@ -40,6 +40,7 @@ def test_the_docs_examples_run(cli, csv, page, monkeypatch):
     files = doc_files(page)
     for name, source in files.items():
         Path(name).write_text(source)
+    assert all(load(Study, name).variants for name in files if name.endswith(".yaml"))
     scripts = [block for block in doc_blocks(page, "(?:python|yaml)") if block not in files.values()]
     commands = [line for block in doc_blocks(page, "sh") for line in block.replace("\\\n", "").splitlines()]
     assert commands
