@@ -135,7 +135,8 @@ def fit_encoder(frame: pd.DataFrame, rows: Ints, y: Ints, settings: Data) -> tup
     # is defined by that order, so it keeps it.
     for name in frame.columns if settings.max_correlation else sorted(frame.columns, key=fold):
         column = frame[name].iloc[rows]
-        varying = [f for draft in _drafts(column, settings) if (f := _fitted(draft, column, settings))]
+        fitted = (_fitted(draft, column, settings) for draft in _drafts(column, settings))
+        varying = [feature for feature in fitted if feature]
         features += varying
         if not varying:
             dropped[name] = "constant in training rows"
