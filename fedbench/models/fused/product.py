@@ -62,7 +62,8 @@ def _narrowing(width: Width) -> Callable[[Matrix, Matrix, Matrix, Matrix, Any], 
 
     @kernel
     def fill(a: Matrix, b: Matrix, start: Matrix, out: Matrix, column: int) -> int:
-        return narrower(a, b, start, out, strips(a, b, start, out, column))
+        column = strips(a, b, start, out, column)
+        return narrower(a, b, start, out, column) if column < out.shape[1] else column
 
     return fill
 
