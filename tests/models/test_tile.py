@@ -14,7 +14,8 @@ MATRIX = types.float32[:, :]
 @pytest.fixture(scope="module", params=[AVX512, AVX2, NEON, SSE], ids=["avx512", "avx2", "neon", "sse"])
 def product(request):
     inner = build_product(request.param)
-    return njit((MATRIX,) * 4)(lambda a, b, start, out: inner(a, b, start, out))
+    compiled = njit((*[MATRIX] * 4, types.float32))(lambda a, b, start, out, gate: inner(a, b, start, out, gate))
+    return lambda a, b, start, out, gate=0: compiled(a, b, start, out, gate)
 
 
 def normal(*shape):
@@ -37,6 +38,12 @@ def test_a_transposed_product_accumulates_in_place(product):
     expected = total + a.T @ b
     product(a.T, b, total, total)
     np.testing.assert_allclose(total, expected, atol=2e-5)
+
+
+def test_a_gate_scales_where_the_start_is_positive_and_zeroes_the_rest(product):
+    a, b, start, out = normal(15, 5), normal(5, 112), np.maximum(normal(15, 112), 0), normal(15, 112)
+    product(a, b, start, out, 1.5)
+    np.testing.assert_allclose(out, np.where(start > 0, 1.5 * (a @ b), 0), atol=1e-5)
 
 
 def test_one_row_can_start_every_row(product):

@@ -28,6 +28,7 @@ def _dense(net: Buffers, layer: LayerRecord, rows: int) -> None:
         matrix(net.weights, layer.kernel_start, layer.inputs, layer.width, layer.width),
         matrix(net.weights, layer.bias_start, rows, layer.width, 0),
         matrix(net.activations, layer.start, rows, layer.width, layer.width),
+        ZERO,
     )
 
 
@@ -71,26 +72,20 @@ def mirror_kernels(net: Buffers) -> None:
 
 
 @kernel
-def _gate(errors: Vector, activations: Vector, keep_scale: np.float32) -> None:
-    """A unit that was negative or dropped is zero, so no mask needs keeping."""
-    use_widest_vectors()
-    for unit in range(len(errors)):
-        errors[unit] *= keep_scale if activations[unit] > ZERO else ZERO
-
-
-@kernel
 def backward(net: Buffers, rows: int) -> None:
-    """Carry the last layer's errors back to every hidden layer."""
+    """Carry the last layer's errors back to every hidden layer.
+
+    A unit that was negative or dropped is zero, so the activations gate the errors, and no mask needs keeping.
+    """
     for index in range(len(net.layers) - 1, 0, -1):
         layer, below = net.layers[index], net.layers[index - 1]
         product(
             matrix(net.errors, layer.start, rows, layer.outputs, layer.width),
             matrix(net.mirrors, layer.mirror_start, layer.outputs, below.width, below.width),
-            matrix(net.zeros, 0, rows, below.width, 0),
+            matrix(net.activations, below.start, rows, below.width, below.width),
             matrix(net.errors, below.start, rows, below.width, below.width),
+            below.keep_scale,
         )
-        size = rows * below.width
-        _gate(span(net.errors, below.start, size), span(net.activations, below.start, size), below.keep_scale)
 
 
 @kernel
@@ -119,4 +114,4 @@ def add_gradients(net: Buffers, rows: int, first_block: bool) -> None:
 
 @kernel
 def _add_product(net: Buffers, a: Matrix, b: Matrix, total: Matrix, from_zero: bool) -> None:
-    product(a, b, matrix(net.zeros, 0, len(total), total.shape[1], 0) if from_zero else total, total)
+    product(a, b, matrix(net.zeros, 0, len(total), total.shape[1], 0) if from_zero else total, total, ZERO)

@@ -1,7 +1,6 @@
 """Matrix products, made of register tiles."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -14,46 +13,50 @@ from fedbench.models.fused.tile import Width, build_tile, width_for
 PADDING = 16
 
 
-def _build_strips(width: Width) -> Callable[[Matrix, Matrix, Matrix, Matrix, Any], int]:
+def _build_strips(width: Width) -> Callable[..., int]:
     full, four, two, one = (build_tile(height, width) for height in (width.height, 4, 2, 1))
     columns, height = width.columns, width.height
 
     @kernel
-    def strips(a: Matrix, b: Matrix, start: Matrix, out: Matrix, column: int) -> int:
+    def strips(a: Matrix, b: Matrix, start: Matrix, out: Matrix, gate: np.float32, column: int) -> int:
         """Fill as many strips of `out` as fit from `column` on, and return the column reached."""
         rows = len(out)
         while column + columns <= out.shape[1]:
             # Going down before across keeps the strip of `b` in the first-level cache.
             row = 0
             while row + height <= rows:
-                full(a, b, start, out, row, column)
+                full(a, b, start, out, gate, row, column)
                 row += height
             if row + 4 <= rows:
-                four(a, b, start, out, row, column)
+                four(a, b, start, out, gate, row, column)
                 row += 4
             if row + 2 <= rows:
-                two(a, b, start, out, row, column)
+                two(a, b, start, out, gate, row, column)
                 row += 2
             if row < rows:
-                one(a, b, start, out, row, column)
+                one(a, b, start, out, gate, row, column)
             column += columns
         return column
 
     return strips
 
 
-def build_product(width: Width) -> Callable[[Matrix, Matrix, Matrix, Matrix], None]:
-    """`product(a, b, start, out)` sets `out = start + a @ b`, where `start` may be `out` itself."""
+def build_product(width: Width) -> Callable[..., None]:
+    """`product(a, b, start, out, 0)` sets `out = start + a @ b`, where `start` may be `out` itself.
+
+    With any other `gate` as its last argument, it sets `out = gate · (a @ b)` where `start` is above 0, and 0
+    elsewhere. That is the way back through ReLU and dropout, without a second pass over memory.
+    """
     fill = _narrowing(width)
 
     @kernel
-    def product(a: Matrix, b: Matrix, start: Matrix, out: Matrix) -> None:
-        fill(a, b, start, out, np.intp(0))
+    def product(a: Matrix, b: Matrix, start: Matrix, out: Matrix, gate: np.float32) -> None:
+        fill(a, b, start, out, gate, np.intp(0))
 
     return product
 
 
-def _narrowing(width: Width) -> Callable[[Matrix, Matrix, Matrix, Matrix, Any], int]:
+def _narrowing(width: Width) -> Callable[..., int]:
     """Strips of this width, then of half of it for the columns that are left, and so on down to the padding."""
     strips = _build_strips(width)
     if width.columns <= PADDING:
@@ -61,9 +64,9 @@ def _narrowing(width: Width) -> Callable[[Matrix, Matrix, Matrix, Matrix, Any], 
     narrower = _narrowing(Width(width.lanes, width.vectors // 2, height=8))  # with the registers that this frees
 
     @kernel
-    def fill(a: Matrix, b: Matrix, start: Matrix, out: Matrix, column: int) -> int:
-        column = strips(a, b, start, out, column)
-        return narrower(a, b, start, out, column) if column < out.shape[1] else column
+    def fill(a: Matrix, b: Matrix, start: Matrix, out: Matrix, gate: np.float32, column: int) -> int:
+        column = strips(a, b, start, out, gate, column)
+        return narrower(a, b, start, out, gate, column) if column < out.shape[1] else column
 
     return fill
 

@@ -80,12 +80,16 @@ def splat(builder: Any, vector: Any, number: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, vector.count)(None))
 
 
-def _emit_tile(builder: Any, height: int, width: Width, operands: list[Operand]) -> None:
+def _emit_tile(builder: Any, height: int, width: Width, operands: list[Operand], gate: Any) -> None:
     a, b, start, out = operands
     signature = ir.FunctionType(a.vector, [a.vector] * 3)
     fma = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fmuladd.v{width.lanes}f32")
     cells = [(row, index) for row in range(height) for index in range(width.vectors)]
-    sums = {cell: cgutils.alloca_once_value(builder, start.load(*cell)) for cell in cells}
+    zero, gated = a.vector(None), builder.fcmp_ordered("!=", gate, gate.type(0))
+    sums = {cell: cgutils.alloca_once_value(builder, zero) for cell in cells}
+    with builder.if_then(builder.not_(gated)):
+        for cell, total in sums.items():
+            builder.store(start.load(*cell), total)
     with cgutils.for_range(builder, a.shape[1]) as step:
         right = [b.load(step.index, index) for index in range(width.vectors)]
         for row in range(height):
@@ -93,28 +97,33 @@ def _emit_tile(builder: Any, height: int, width: Width, operands: list[Operand])
             for index, vector in enumerate(right):
                 total = sums[row, index]
                 builder.store(builder.call(fma, [left, vector, builder.load(total)]), total)
+    with builder.if_then(gated):
+        scale = splat(builder, a.vector, gate)
+        for cell, total in sums.items():
+            factor = builder.select(builder.fcmp_ordered(">", start.load(*cell), zero), scale, zero)
+            builder.store(builder.fmul(builder.load(total), factor), total)
     for cell, total in sums.items():
         out.store(*cell, builder.load(total))
 
 
 def build_tile(height: int, width: Width) -> Callable[..., None]:
-    """`tile(a, b, start, out, row, column)` sets one block of `out` to that of `start + a @ b`.
+    """`tile(a, b, start, out, gate, row, column)` sets one block of `out`, as `product` says.
 
     The block has `height` rows and `width.columns` columns, from `row` and `column` on. All four
     matrices are float32. `a` may have any strides; in the others a row must be contiguous.
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        *matrices, row, column = arguments
+        *matrices, gate, row, column = arguments
         corners = [(row, 0), (0, column), (row, column), (row, column)]
         operands = [
             Operand(builder, context.make_array(kind)(context, builder, matrix), *corner, width.lanes)
             for kind, matrix, corner in zip(signature.args[:4], matrices, corners, strict=True)
         ]
-        _emit_tile(builder, height, width, operands)
+        _emit_tile(builder, height, width, operands, gate)
 
     @intrinsic
-    def tile(_typing: Any, a: Any, b: Any, start: Any, out: Any, _row: Any, _column: Any) -> Any:
-        return types.void(a, b, start, out, types.intp, types.intp), emit
+    def tile(_typing: Any, a: Any, b: Any, start: Any, out: Any, _gate: Any, _row: Any, _column: Any) -> Any:
+        return types.void(a, b, start, out, types.float32, types.intp, types.intp), emit
 
     return tile
