@@ -15,7 +15,7 @@ from fedbench.data.reading import as_numbers, fold
 _SIDE = "(s|d|src|dst|source|dest|destination)"
 NAMES = {
     "address": rf"(.* )?{_SIDE}?(ip|ipv4|ipv6|addr|address|mac|oui)|id (orig|resp) h",
-    "port": rf"(.* )?({_SIDE}|ds)?port( ?num(ber)?| no)?|id (orig|resp) p|(.* )?(src|dst|source|dest) ?pr?t|[sd]pt",
+    "port": rf"(.* )?({_SIDE}|ds)?port( ?num(ber)?| no)?|id (orig|resp) p|(.* )?(src|dst|source|dest) ?pr?t",
     "time": r"ts|[sl]time|((frame|event|start|end|last|flow|log) ?)?(date ?)?(time|date)|(.* )?time ?stamp"
     r"|(first|last) ?switched",
     "row number": r"unnamed \d+|index|idx|no|seq|row|(row|record|packet|pkt|frame|patient) ?(num|number|no)|pcap ?cnt",
@@ -72,13 +72,16 @@ def identifier_kind(column: pd.Series) -> str | None:
 
 
 def short_ports(frame: pd.DataFrame) -> list[str]:
-    """nfdump's `sp` and `dp`, and their translated forms. Elsewhere, these may be a set point or a pressure."""
-    found = [name for name in frame.columns if re.fullmatch("[nx]?[sd]p", fold(name))]
+    """nfdump's `sp` and `dp`, their translated forms, and iptables' `spt` and `dpt`.
+
+    Elsewhere, these may be a set point or a pressure.
+    """
+    found = [name for name in frame.columns if re.fullmatch("[nx]?[sd]p|[sd]pt", fold(name))]
     if {"sa", "da", "ipkt", "ibyt"}.intersection(map(fold, frame.columns)):
         return found
     values = pd.Series(np.ravel([as_numbers(frame[name]) for name in found])).dropna()
     whole = len(found) > 1 and values.between(0, 65_535).all() and (values % 1 == 0).mean() > 0.9
-    return found if whole and values.max() > 1023 else []
+    return found if whole and values.max() > 10_000 else []  # clients' ports go that high
 
 
 def _kind_of_text(column: pd.Series) -> str | None:
@@ -99,10 +102,17 @@ def _kind_of_numbers(column: pd.Series, name: str) -> str | None:
         return "row number"
     if not re.search(r"time|date|seen|start|end|epoch|first|last|\bts\b|^\d+$", name):
         return None
-    times = column[np.isfinite(column) & (column > 0)]  # 0 or -1 stands for an event that never came
-    # Seconds, milliseconds, microseconds or nanoseconds since 1970, within the years 2001 to 2036.
-    epoch = any(unit < times.min() and times.max() < 2.1 * unit for unit in (1e9, 1e12, 1e15, 1e18))
-    return "time" if epoch else None
+    filled = column[np.isfinite(column)]
+    if _epoch_share(filled) == 1:
+        return "time"
+    # 0 or -1 stands for an event that never came. With such gaps the name and the values must be clearer.
+    times, named = filled[filled > 0], re.search(r"time|seen|epoch|\b(date|start|end|first|last|ts\b)|^\d+$", name)
+    return "time" if named and times.iloc[:100_000].nunique() >= 10 and _epoch_share(times) > 0.99 else None
+
+
+def _epoch_share(values: pd.Series) -> float:
+    """How many are seconds, milliseconds, microseconds or nanoseconds since 1970, within the years 2001 to 2036."""
+    return max(float(values.between(unit, 2.1 * unit, "neither").mean()) for unit in (1e9, 1e12, 1e15, 1e18))
 
 
 def restates(column: pd.Series, y: Ints, normal: int) -> bool:

@@ -61,7 +61,7 @@ def unusable(
 def comes_with_label(column: pd.Series, label: str, y: Ints, classes: Classes) -> bool:
     """Whether what wrote the label wrote this too, as Suricata's `alert.signature_id` beside `alert.category`."""
     name, parent = str(column.name), label.rpartition(".")[0]
-    if words(label)[:1] == words(name)[:1] == ["alert"]:
+    if len(words(label)) > 1 and words(label)[:1] == words(name)[:1] == ["alert"]:
         return True
     sibling = bool(parent) and name.startswith(f"{parent}.")
     if sibling and {*LABEL_WORDS, "alert", "threat", "rule"}.intersection(words(parent)):

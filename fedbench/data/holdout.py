@@ -99,9 +99,11 @@ def _numbered(meta: pd.DataFrame, dataset: Dataset, settings: Data) -> tuple[pd.
     y_of = dict(dataset.meta[["label", "y"]].drop_duplicates().itertuples(index=False))
     names, normal = meta["label"].unique().tolist(), dataset.classes.normal
     # Another word for normal is no new class.
-    other_words = {name for word in (*settings.normal, *NORMAL_NAMES) for name in matching(word, names)}
+    other_words = {name for word in settings.normal or NORMAL_NAMES for name in matching(word, names)}
     spelling = dict.fromkeys(map(fold, other_words), min(y_of, key=y_of.__getitem__)) if normal else {}
     spelling |= {fold(name): name for name in y_of}
+    if merged := sorted(name for name in other_words if fold(spelling.get(fold(name), name)) != fold(name)):
+        dataset.card.notes.append(f"In data.test, {listed(merged, quoted=True)} counts as the normal class.")
     labels = meta["label"].astype(object).map(lambda name: spelling.get(fold(name), name))
     unseen = sorted(set(labels) - set(y_of))
     if unseen and not (len(dataset.classes) == 2 and normal):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fedbench.core.arrays import Array, Floats, Ints, Mask
-from fedbench.data.columns import is_text
+from fedbench.data.columns import is_text, words
 
 BINS = 256
 TELLING = 0.65  # a balanced accuracy that is clearly above chance
@@ -29,7 +29,7 @@ def leak_score(groupings: list[Ints], y: Ints, normal: int) -> float:
 
 def hidden_clock(column: pd.Series, y: Ints, normal: int) -> float:
     """The share of rows in which a column looks like the time of capture, if it also tells the label. Otherwise 0."""
-    if is_text(column):
+    if is_text(column) or {"duration", "dur"}.intersection(words(str(column.name))):  # a timeout makes a band too
         return 0.0
     rows = _clock_rows(column.to_numpy())
     if rows.sum() < max(2 * LEAST_ROWS, 0.05 * len(rows)):

@@ -95,7 +95,7 @@ def groups(per: str, who: pd.DataFrame) -> Iterator[tuple[str, Mask]]:
 
 
 def fit_decider(settings: Decision, logits: Floats, y: Ints, who: pd.DataFrame, classes: Classes, seed: int) -> Decider:
-    decider = _calibrated(settings, logits, y, who)
+    decider = _calibrated(settings, logits, y, who, classes)
     if not settings.sets_alarms:
         return decider
     if settings.threshold is not None:
@@ -113,11 +113,16 @@ def fit_decider(settings: Decision, logits: Floats, y: Ints, who: pd.DataFrame, 
     return Decider(calibrators=decider.calibrators, thresholds=thresholds)
 
 
-def _calibrated(settings: Decision, logits: Floats, y: Ints, who: pd.DataFrame) -> Decider:
-    calibrators = {}
+def _calibrated(settings: Decision, logits: Floats, y: Ints, who: pd.DataFrame, classes: Classes) -> Decider:
+    """A group falls back to `all` if it has one class, or too few normal rows for isotonic steps within a budget.
+
+    The top step begins just above the group's highest normal row, and no threshold can cut a step.
+    """
+    calibrators, budget = {}, settings.false_alarm_budget
+    least = rows_needed(budget) if budget and settings.calibrate == "isotonic" else 0
     if settings.calibrate != "none":
         for scope, rows in [(ALL, in_scope(ALL, who)), *groups(settings.per, who)]:
-            if len(np.unique(y[rows])) > 1:  # a group with one class falls back to `all`
+            if len(np.unique(y[rows])) > 1 and (scope == ALL or np.sum(y[rows] < classes.normal) >= least):
                 calibrators[scope] = fit_calibrator(settings.calibrate, logits[rows], y[rows])
     return Decider(calibrators=calibrators)
 
@@ -147,6 +152,6 @@ def _scores_out_of_fold(settings: Decision, logits: Floats, y: Ints, who: pd.Dat
     scores, order = np.empty(len(y)), np.argsort(y, kind="stable")
     for fold in range(min(FOLDS, len(y))):
         held = np.isin(np.arange(len(y)), order[fold::FOLDS])
-        decider = _calibrated(settings, logits[~held], y[~held], who[~held])
+        decider = _calibrated(settings, logits[~held], y[~held], who[~held], classes)
         scores[held] = Alarms.of(decider.decide(logits[held], who[held], classes), classes).score
     return scores

@@ -125,7 +125,7 @@ def predict_file(
     run: Path, file: Path, out: Path, client: str | None, data: Mapping[str, Any]
 ) -> tuple[int, int | None]:
     """Returns how many rows were written, and how many are alarms, which takes a normal class to tell."""
-    check_not_input(out, file, subfolders=bool(data.get("path")))
+    check_not_input(out, file)
     model = load_model(run)
     classes, rows, alarms = model._detector.classes, 0, 0
     with table_writer(out, classes.names) as write:

@@ -14,16 +14,17 @@ from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
 from fedbench.core.errors import InputError
-from fedbench.data.reading.folders import list_folder, tables_among
+from fedbench.data.reading.folders import list_folder
 
 Write = Callable[[pd.DataFrame], None]
-DELIMITERS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
+DELIMITERS = {".csv": ",", ".tsv": "\t"}
+PLAIN_TEXT = re.compile(r"|\.(txt|out|log|dat|[\d_-]+)")  # endings that name no format, such as a date, get CSV
 PARQUET = (".parquet", ".pq")
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)\s*[=+@-]")  # the class -1 is only a number
 
 
-def check_not_input(out: Path, source: Path, subfolders: bool) -> None:
+def check_not_input(out: Path, source: Path) -> None:
     source = source.expanduser()
     if not out.exists():
         return
@@ -31,7 +32,7 @@ def check_not_input(out: Path, source: Path, subfolders: bool) -> None:
         raise InputError(f"--out is '{out}', which is {'a folder' if out.is_dir() else 'no file'}. Name a new file.")
     inputs = [source]
     if source.is_dir():
-        inputs = [source / name for name in tables_among(list(list_folder(source)), subfolders)]
+        inputs = [source / name for name in list_folder(source)]  # read or not, they are the user's data
     if any(path.exists() and out.samefile(path) for path in inputs):
         part, fix = ("part of ", "a file outside its folder") if source.is_dir() else ("", "a new file")
         raise InputError(f"--out is '{out}', which is {part}the input. Name {fix}.")
@@ -42,11 +43,14 @@ def table_writer(out: Path, classes: Sequence[str]) -> Iterator[Write]:
     """Writes batches of scored rows in the format that the file's ending names."""
     compression = COMPRESSIONS.get(out.suffix.lower())
     ending = Path(out.stem if compression else out.name).suffix.lower()
+    if PLAIN_TEXT.fullmatch(ending):
+        ending = ".csv"
     if ending not in DELIMITERS and (compression or ending not in PARQUET):
         raise InputError(
             f"--out is '{out}', a format that predict does not write. "
             "End it in .csv, .tsv or .parquet. The first two may be followed by .gz, .bz2 or .zst."
         )
+    out = out.resolve()  # a link is written through, not replaced
     partial = out.with_name(f".{uuid4().hex}.partial")
     with ExitStack() as stack:
         try:

@@ -75,10 +75,39 @@ def test_measurements_beside_a_nested_label_stay():
 
 
 def test_nfdumps_ports_are_dropped_but_not_pressures_of_the_same_name(rng):
-    for names in (["Src Pt", "Dst Pt"], ["sp", "dp"]):
+    for names in (["Src Pt", "Dst Pt"], ["sp", "dp"], ["SPT", "DPT"]):
         frame = flows().assign(**{name: rng.integers(0, 65_536, N) for name in names})
         assert dataset(frame).card.dropped == dict.fromkeys(names, "port")
     assert not dataset(flows().assign(SP=rng.integers(90, 180, N), DP=rng.integers(50, 110, N))).card.dropped
+
+
+def test_measurements_that_resemble_leaks_stay_without_a_warning(rng):
+    frame = flows().rename(columns={"attack": "alert"})
+    honest = {
+        "send_window": rng.integers(1.07e9, 1.08e9, N) * (rng.random(N) < 0.5),
+        "last_idle": 1.2e9 * (np.arange(N) == 5),
+        "dpt": rng.normal(12, 1, N),
+        "SP": rng.integers(900, 1500, N),
+        "DP": rng.integers(0, 300, N),
+        "alert_count": rng.integers(0, 50, N),
+        "flow_duration": np.where((frame["alert"] == "dos") & (rng.random(N) < 0.6), 119e6, 1e6)
+        + rng.normal(0, 3e5, N),
+    }
+    card = dataset(frame.assign(**honest), label="alert").card
+    assert (card.dropped, card.warnings) == ({}, [])
+
+
+def test_one_stray_number_does_not_hide_a_time(rng):
+    frame = flows().assign(first_seen_ms=[5, *rng.integers(1.71e12, 1.72e12, N - 1)])
+    assert dataset(frame).card.dropped == {"first_seen_ms": "time"}
+
+
+@pytest.mark.parametrize(("normal", "note"), [("ok", "Benign"), ((), "'Benign' counts as the normal class")])
+def test_usual_words_for_normal_in_a_test_file_yield_to_named_ones(tmp_path, normal, note):
+    flows({"Benign": 30, "dos": 20}, seed=1).to_csv(tmp_path / "test.csv", index=False)
+    data = dataset(flows({normal or "normal": 300, "dos": 200}), normal=normal, test=tmp_path / "test.csv")
+    assert data.meta["y"][data.meta["test"]].sum() == (50 if normal else 20)
+    assert note in " ".join(data.card.notes)
 
 
 def test_a_column_from_the_path_is_no_feature(tmp_path):

@@ -161,3 +161,16 @@ def test_test_labels_change_no_calibrator_or_threshold(method, tmp_path):
     first, second = (build_detector(run, each, attempt(run, each)).deciders for each in (data, scrambled))
     assert first == second
     assert first[0].calibrators
+
+
+def test_a_budget_holds_for_small_clients_under_isotonic_calibration():
+    def sample(rng, rows):
+        y = rng.integers(0, 2, rows)
+        who = pd.DataFrame({"client": pd.Categorical(rng.choice(list("abcde"), rows))})
+        return rng.normal(size=(rows, 2)) + 1.5 * np.eye(2)[y], y, who
+
+    decision, rates = Decision(false_alarm_budget=0.01, calibrate="isotonic", per="client"), []
+    for rng in map(np.random.default_rng, range(40)):
+        decider, (logits, y, who) = fit_decider(decision, *sample(rng, 600), BINARY, 0), sample(rng, 4000)
+        rates.append(decider.decide(logits, who, BINARY).predicted[y == 0].mean())
+    assert 0.002 < np.mean(rates) <= 0.01  # none at all would mean that no attack is caught either

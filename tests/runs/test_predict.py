@@ -140,7 +140,7 @@ def test_no_input_is_overwritten_and_a_failure_leaves_the_earlier_output(cli):
     Path("days/wed.csv").write_text("size,rate,noise,proto\n1,2,3,tcp\n1,2,3,tcp\n1,2\n")
     Path("scored.csv").write_text("earlier")
     before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
-    for words in (["days/mon.csv"], ["linked.csv"], ["days/old/sun.csv", "data.path=*/*.csv"]):
+    for words in (["days/mon.csv"], ["linked.csv"], ["days/old/sun.csv"], ["days/old/sun.csv", "data.path=*/*.csv"]):
         assert "part of the input" in cli("predict", MODEL, "days", "--out", *words).err
     assert "line 4" in cli("predict", MODEL, "days", "--out", "scored.csv").err
     assert before == {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
@@ -224,3 +224,13 @@ def test_a_duplicate_of_the_row_that_set_the_threshold_is_no_alarm(workspace, re
     alone = [model.predict(rows.iloc[[i]])["alarm"][0] for i in scores.nlargest(k + 1).index]
     assert alone == [1] * (k - 1) + [0, 0]
     assert model.predict(frame.loc[saved["row"]])["predicted"].tolist() == saved["predicted"].tolist()
+
+
+@pytest.mark.parametrize("name", ["scored.csv", "scored.out", "scored.2024-01-01"])
+def test_the_output_is_written_through_a_link(cli, csv, name):
+    train()
+    Path("real").write_text("stale")
+    Path(name).symlink_to("real")
+    assert cli("predict", MODEL, csv, "--out", name).status == 0
+    assert Path(name).is_symlink()
+    assert len(pd.read_csv("real")) == len(flows())
