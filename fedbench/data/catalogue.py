@@ -1,11 +1,11 @@
 """Which known data sets a root holds."""
 
 from dataclasses import dataclass
-from hashlib import file_digest
 from pathlib import Path
 
 from fedbench.data.layouts import KNOWN, Layout
 from fedbench.data.reading import table_files
+from fedbench.data.reading.files import file_digest
 from fedbench.data.synthetic import is_synthetic
 
 
@@ -21,11 +21,6 @@ def holdings(root: Path) -> list[Holding]:
     found = []
     for layout in KNOWN:
         folder = root / layout.name
-        digests = {path.name: _digest(path) for path in table_files(folder)} if folder.is_dir() else {}
+        digests = {path.name: file_digest(path) for path in table_files(folder)} if folder.is_dir() else {}
         found.append(Holding(layout, folder, digests, bool(digests) and is_synthetic(folder)))
     return found
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()

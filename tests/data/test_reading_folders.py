@@ -6,6 +6,7 @@ import io
 import lzma
 import shutil
 import tarfile
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -91,6 +92,51 @@ def test_parquet_partitions_and_empty_parts(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("form", ["zip", "gztar"])
+@pytest.mark.parametrize("top", [".", "days"])
+def test_an_archive_beside_its_files_is_read_once(tmp_path, form, top):
+    write(tmp_path / "days", {"a.csv": CSV, "b.csv": CSV[:-1]})
+    write(tmp_path / "set", {"a.csv": CSV})
+    shutil.make_archive(tmp_path / "set/data", form, tmp_path / "days" if top == "." else tmp_path, top)
+    table = read_table(tmp_path / "set")
+    assert [name.split("/")[-1] for name in table.files] == ["a.csv", "b.csv"]
+    assert "a.csv. Their unpacked copies were read" in table.notes[0]
+    table = read_table(write(tmp_path / "set", {"a.csv": FRAME[:3].to_csv(index=False).encode()}))
+    assert len(table.frame) == 23 and "both were read" in table.notes[0]
+
+
+def test_an_archive_beside_its_folder_is_read_once(devices):
+    for folder in devices.glob("*/mirai"):
+        shutil.make_archive(folder, "zip", folder)
+    table = read_table(devices, path="{device}/{label}.csv")
+    assert table.files == tuple(f"{name}.csv" for name in DEVICES)
+    assert "did not read Camera/mirai.zip, Doorbell/mirai.zip" in table.notes[0]
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_copies_and_papers_are_named_and_not_read(tmp_path, packed):
+    tables = {"a.csv.gz": gzip.compress(CSV), "license_server.csv": CSV}
+    others = {"a.csv.xz": lzma.compress(CSV), "a.arff": b"", "_temporary/0/part.csv": CSV, "more.rar": b""}
+    others |= dict.fromkeys(["checksums.txt", "md5.txt", "LICENSE-MIT.txt"], b"0f a.csv\n")
+    source = write(tmp_path / "set", tables | others)
+    table = read_table(tmp_path / shutil.make_archive(source, "gztar", source) if packed else source)
+    assert len(table.frame) == 20
+    assert all(name in " ".join(table.notes) for name in others)
+    assert "more.rar. Unpack" in table.notes[0]
+
+
+@pytest.mark.parametrize("name", ["Benign.zip", "Benign.csv.zip"])
+def test_an_archive_stands_for_the_table_it_is_named_after(tmp_path, name):
+    with zipfile.ZipFile(write(tmp_path, {"Scan.csv": CSV}) / name, "w") as archive:
+        archive.writestr("Benign.csv", CSV)
+    assert list(read_table(tmp_path, path="{label}.csv").frame["label"].unique()) == ["Benign", "Scan"]
+
+
+def test_a_name_takes_all_that_a_star_can_spare(tmp_path):
+    write(tmp_path, {f"{part}/TCP_IP-DDoS-ICMP1_{part}.pcap.csv": CSV for part in ("train", "test")})
+    assert read_table(tmp_path, path="*/{label}_*.pcap.csv").frame["label"].tolist() == ["TCP_IP-DDoS-ICMP1"] * 20
+
+
 def test_the_class_in_a_file_name(tmp_path):
     names = ["Benign_train.pcap.csv", "Recon-Ping_Sweep_train.pcap.csv", "Benign_test.pcap.csv"]
     write(tmp_path, {name: flows(seed=k).iloc[:, :4].to_csv(index=False).encode() for k, name in enumerate(names)})
@@ -158,3 +204,9 @@ def test_arff_quotes_and_sparse_rows(tmp_path):
     }
     with pytest.raises(InputError, match=r"line 12 .* 2 values where 4"):
         read_table(write(tmp_path, {"t.arff": (text + "1,0\n").encode()}))
+
+
+def test_arff_tabs_and_a_quoted_question_mark(tmp_path):
+    text = "@relation r\n@attribute n real\n@attribute q string\n@data\n1\t'?'\n2,\t?\n3 \t 'a\tb'\t% so\n"
+    frame = read_table(write(tmp_path, {"t.arff": text.encode()})).frame
+    assert frame["q"].astype(object).fillna("unset").tolist() == ["?", "unset", "a b"]

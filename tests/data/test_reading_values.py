@@ -12,7 +12,7 @@ from fedbench.core.errors import InputError
 from fedbench.data.encoding import Encoder, Feature
 from fedbench.data.load import load_dataset
 from fedbench.data.prepare import prepare
-from fedbench.data.reading import delimited, read_table
+from fedbench.data.reading import delimited, read_table, records
 from fedbench.data.settings import Data
 from fedbench.data.sources import Origin
 from tests.tables import flows, prepared
@@ -52,7 +52,11 @@ def test_one_comma_leaves_other_columns_alone(read, monkeypatch, block, delimite
     "text",
     [
         lines("temp;proto", *["36.657;17"] * 50, "36.190;1,17"),
-        lines("temp;proto", *["36.657;1,17"] * 50),
+        lines("temp\tproto", "50.501\t0,25", "3.347\t0,96"),
+        lines("temp,proto", '50.501,"0,25"', '3.347,"0,96"'),
+        lines("temp;proto", "36,786;1.2", "36;1.3"),
+        lines("temp;proto;x", "36.786;1.2;0,5", "36;1.3;0,25"),
+        lines("temp,proto", *["36.657,17"] * 50, *['"1,17",17'] * 2),
         lines("temp,proto", *["36.657,17"] * 50, '"1,17",17'),
         lines("temp,proto", "0.5,17", '"0,5",17'),
     ],
@@ -67,6 +71,10 @@ def test_a_column_that_does_not_settle_its_mark_is_refused(read, text):
     ("text", "expected"),
     [
         (lines("a;b", "1.234;0,5", "987;1,25"), [1234, 987]),
+        (lines("a;b", "6.833;0,24", "27.946;0,98"), [6833, 27946]),
+        (lines("a;b", "36,786;0,25", "36;0,5"), [36.786, 36]),
+        (lines("a;b;tls", "36,786;0,25;1.2", "36;0,5;1.3"), [36.786, 36]),
+        (lines("a;b", "37.861;0.71", "36;0.77"), [37.861, 36]),
         (lines("a;b", "4,238;0,5", "3,313;1,25"), [4.238, 3.313]),
         (lines("a;b", "4,238;1", "0,313;1"), [4.238, 0.313]),
         (lines("a,b", '"4,238",1', '"0,5",1', '"12,25",1'), [4.238, 0.5, 12.25]),
@@ -75,6 +83,25 @@ def test_a_column_that_does_not_settle_its_mark_is_refused(read, text):
 )
 def test_numbers_as_each_country_writes_them(read, text, expected):
     assert read(text).frame["a"].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "reading"),
+    [
+        (lines("a;b", *["3.284;0"] * 50, *["1.623;0,5"] * 2), 3284, "point was read as a thousands separator"),
+        (lines("a\tb", *["3.284\t0"] * 50, *["1.623\t0,5"] * 2), 3.284, "point was read as a decimal mark"),
+        (lines("a;b", "80,443;0,5", "22;0,5"), 80.443, "comma was read as a decimal mark"),
+        (lines("a\tb", "3,284\t0.5", "22\t0.5"), 3284, "comma was read as a thousands separator"),
+    ],
+)
+def test_a_reading_that_the_column_does_not_bear_out_is_named(read, text, value, reading):
+    table = read(text)
+    assert table.frame["a"][0] == value
+    assert any(f"{reading} in 'a'" in note for note in table.notes)
+
+
+def test_the_training_mark_settles_a_file_without_commas(read):
+    assert read(lines("a\tb", "50.501\t1", "987\t1"), likely_decimal=",").frame["a"].tolist() == [50501, 987]
 
 
 def test_a_late_value_settles_the_rows_before_it(read, monkeypatch):
@@ -103,12 +130,17 @@ def test_a_label_that_a_tool_respelled_is_one_class(read):
     assert found.frame["y"].tolist() == ["0", "0", "0", "1", "1"]
 
 
-@pytest.mark.parametrize("name", ["history", "renamed"])
+@pytest.mark.parametrize("name", ["history", "conn.history"])
 def test_case_merges_only_where_it_is_spelling(read, name):
     rows = ["D TCP", "d tcp", "Sr tcp", "SR udp"]
     for text in (zeek(f"{name} proto", "string enum", *rows), lines(f"{name} proto", *rows).replace(" ", ",")):
         assert read(text).frame.to_dict("list") == {name: ["D", "d", "Sr", "SR"], "proto": ["tcp"] * 3 + ["udp"]}
     assert read(lines("ok,x", "Y,1", "y,1", "y,1", "n,1")).frame["ok"].tolist() == ["y", "y", "y", "n"]
+
+
+@pytest.mark.parametrize("more", [[], ["dns,1"]])
+def test_words_are_no_codes_whatever_their_letters(read, more):
+    assert read(lines("svc,x", "ssh,1", "SSH,1", "irc,1", *more)).frame["svc"].tolist()[:3] == ["ssh", "ssh", "irc"]
 
 
 def test_a_model_tells_cased_codes_apart():
@@ -132,6 +164,7 @@ def test_a_released_model_finds_its_folded_and_respelled_categories(read):
         ("cp1251", ["норма", "атака"]),
         ("cp932", ["正常", "攻撃"]),
         ("cp1252", ["São Paulo", "déni"]),
+        ("cp1252", ["año", "ÄÖÜ"]),
         ("cp1252", ["£5", "m²"]),
         ("cp1252", ["groß", "José"]),
         ("utf-8", ["норма", "a\u00b5"]),
@@ -145,16 +178,41 @@ def test_the_charset_is_found_however_late_it_shows(read, charset, words):
     assert any("data.charset" in note for note in table.notes) == charset.startswith("cp")
 
 
-def test_a_charset_can_be_named_and_two_are_refused(read):
+def test_a_charset_can_be_named(read):
     assert read("a,b\n1,Łódź\n".encode("cp1250"), charset="cp1250").frame["b"][0] == "Łódź"
-    for options in ({}, {"charset": "utf-8"}):
-        with pytest.raises(InputError, match=r"data\.charset"):
-            read("a,b\n1,Zürich\n".encode() + "2,Köln\n".encode("cp1252"), **options)
+
+
+@pytest.mark.parametrize(
+    ("content", "labels"),
+    [
+        (b"\xef\xbb\xbfdur,label\n1,a \x96 b\n", ["a - b"]),
+        (b"dur,label\n1,Web \xef\xbf\xbd XSS\n2,Web \x96 XSS\n", ["Web - XSS"] * 2),
+        (b"dur,label\n1,Z\xc3\xbcrich\n2,K\xf6ln\n", ["Zürich", "K-ln"]),
+        (b"dur,label\n1,d\x81s\n", ["d-s"]),
+    ],
+)
+def test_a_stray_byte_is_a_dash_with_a_note(read, content, labels):
+    table = read(content)
+    assert (list(table.frame), table.frame["label"].tolist()) == (["dur", "label"], labels)
+    assert sum("read as dashes" in note for note in table.notes) == 1
+
+
+def test_stray_bytes_never_merge_two_values(read):
+    with pytest.raises(InputError, match=r"two values are alike.*data\.charset"):
+        read("a,b\n1,норма\n2,атака\n".encode("cp1251"), charset="utf-8")
+
+
+@pytest.mark.parametrize("cell", ["ab\x01", "\x1b[31mdos\x1b[0m", "\x01\x02café"])
+def test_control_bytes_are_text(read, cell):
+    assert read(f"a,q,label\n1,{cell},x\n".encode("cp1252")).frame["q"].tolist() == [cell]
 
 
 def test_the_delimiter_is_not_one_inside_values(read):
     rows = [f"{n},{'SYN' if n % 2 else 'RST'}|ACK,0.{n},dos" for n in range(30)]
     assert read(lines(*rows), header=False).frame.shape == (30, 4)
+    calls = ["|".join(str(n * k % 299) for k in range(10)) for n in range(80)]
+    assert read(lines("seq,label", *(f"{each},0" for each in calls))).frame["seq"].tolist() == calls
+    assert read(lines("label", *["normal", "Web Attack"] * 9)).frame["label"].tolist() == ["normal", "Web Attack"] * 9
     assert read(lines("a:b", "1:2"), delimiter=":").frame.to_dict("list") == {"a": [1], "b": [2]}
     assert read(lines("Flow Duration", "1", "2")).frame.to_dict("list") == {"Flow Duration": [1, 2]}
 
@@ -193,6 +251,34 @@ def test_a_measurement_in_quotes_is_read_with_a_note(read):
     table = read(lines(*(json.dumps({"bytes": str(n * 7)}) for n in range(50))))
     assert table.frame["bytes"].tolist() == list(range(0, 350, 7))
     assert "'bytes' is stored as text" in table.notes[0]
+
+
+def json_column(*values):
+    return lines(*(json.dumps({"x": value}) for value in values))
+
+
+@pytest.mark.parametrize("block", [1, 4 << 20])
+def test_json_codes_stay_text_beside_numbers(read, monkeypatch, block):
+    monkeypatch.setattr(records, "JSON_BLOCK", block)
+    assert read(json_column(0, "02", "1b", 1.0)).frame["x"].tolist() == ["0", "02", "1b", "1"]
+    codes = [*map(str, range(10, 99)), "1b"]
+    assert read(json_column(*codes)).frame["x"].tolist() == codes
+    assert_array_equal(read(json_column(*range(30), "error")).frame["x"], [*range(30), np.nan])
+
+
+def test_a_few_quoted_numbers_are_named_and_stay_numbers_for_a_model(read):
+    frame = pd.DataFrame({"ttl": ["64", "128"], "share": ["0,5", "0,25"]})
+    for content in (frame.to_json(orient="records", lines=True), frame.to_parquet()):
+        table = read(content)
+        assert table.frame.to_dict() == frame.to_dict()
+        assert all(f"'{name}' holds numbers, but is stored as text" in " ".join(table.notes) for name in frame)
+        found = read(content, kinds=dict.fromkeys(frame, "number")).frame
+        assert found.to_dict("list") == {"ttl": [64, 128], "share": [0.5, 0.25]}
+    assert read(json_column("0,5", 1.234), kinds={"x": "number"}).frame["x"].tolist() == [0.5, 1.234]
+
+
+def test_objects_in_a_json_list_are_plain_text(read):
+    assert read(json_column([{"a": 1}])).frame["x"].tolist() == ["{'a': '1'}"]
 
 
 def test_codes_mean_the_same_in_a_test_file(tmp_path):

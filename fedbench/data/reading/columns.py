@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fedbench.core.arrays import Array, Floats, Ints
 from fedbench.data.reading.cells import BLANK_WORDS, BLANKS, categorical, fold, parse, spell, tidy
@@ -17,7 +18,6 @@ STRAY_SHARE = 0.1  # of a numeric column's filled cells, the most that may be wo
 MOST_CODES = 30  # declared text with more distinct numbers than this is a measurement in quotes
 
 _CASED_NAME = re.compile(r"(.*[\W_])?(history|flgs)")  # Zeek's and Argus's, whose case gives the direction
-_HISTORY = re.compile(r"[\^shadfrcgtwiqx]+", re.IGNORECASE)
 _ANSWERS = set("yntfm")  # yes, no, true, false, male and female, which people type in either case
 
 
@@ -26,7 +26,7 @@ class Cells:
     """One column of one batch."""
 
     name: str
-    values: pa.Array
+    values: pa.Array  # numbers or strings, or where JSON mixes them, a struct of both
     decimal: str
     declared: bool  # as text, by the file's format
     markers: bool  # whether a cell such as `-` may be missing
@@ -51,11 +51,14 @@ class ColumnBuilder:
         self.codes = bytearray()
         self.words: dict[str, int] = {}
         self.declared: str | None = None  # the decimal mark, if some cells were kept as declared text
+        self.quoted = False  # whether that text is only in quotes, as in JSON, and has no type such as Zeek's `enum`
         self.undeclared = False  # whether any others were filled
         self.strays, self.stray = 0, ""  # the words that `finish` read as missing, and the commonest
 
     def add(self, start: int, cells: Cells) -> None:
         """Store cells from row `start` on. Earlier rows that this column lacks are missing."""
+        if pa.types.is_struct(cells.values.type):
+            cells = self._unmixed(start, cells)
         if self.kind in ("raw", "text", "name") or (cells.declared and self.kind is None):
             self._add_as_written(start, cells)
             return
@@ -73,6 +76,16 @@ class ColumnBuilder:
             codes[wordy] = self._codes_of(distinct.filter(wordy).to_pylist())
             _append(self.codes, start, codes.take(index), -1)
 
+    def _unmixed(self, start: int, cells: Cells) -> Cells:
+        """The cells as strings. Where the kind is still open, the numbers are stored apart, so that "02" stays text."""
+        numbers, strings = cells.values.flatten()
+        if self.kind is None:
+            self.add(start, replace(cells, values=numbers, decimal=".", declared=False))
+            return replace(cells, values=strings)
+        if self.kind == "number":
+            numbers = pc.replace_substring(numbers, ".", cells.decimal)
+        return replace(cells, values=pc.coalesce(numbers, strings))
+
     def _add_as_written(self, start: int, cells: Cells) -> None:
         distinct, index = _distinct(cells.values)
         words = distinct.to_pylist()
@@ -83,7 +96,7 @@ class ColumnBuilder:
         codes[filled] = self._codes_of(distinct.filter(filled).to_pylist())
         _append(self.codes, start, codes.take(index), -1)
         if self.kind is None and filled.any():
-            self.declared = cells.decimal
+            self.declared, self.quoted = cells.decimal, cells.markers
 
     def _codes_of(self, words: list[str]) -> Array:
         known = self.words
@@ -97,8 +110,9 @@ class ColumnBuilder:
             return categorical(codes, words if self.kind == "raw" else [tidy(word) for word in words])
         if self.kind == "name":
             return self._names(codes, words, notes)
-        if self.declared:
-            words, codes = self._without_numbers(rows, words, codes, notes)
+        as_written = bool(self.declared) and self._stays_text(words, notes)
+        if self.declared and not as_written:
+            words, codes = self._without_numbers(rows, words, codes)
         counts = np.bincount(codes + 1, minlength=len(words) + 1)[1:]
         names = _spellings(words, counts, _case_matters(self.name, words))
         if not self.numbers and self.kind is None:
@@ -109,7 +123,7 @@ class ColumnBuilder:
         strays = int(counts.sum())
         # Few distinct numbers are codes or placeholders, and then the words are the information.
         few = strays <= STRAY_SHARE * (strays + len(number_codes)) and len(distinct) > max(2, len(set(names)))
-        if few or self.kind == "number" or not words:
+        if (few and not as_written) or self.kind == "number" or not words:
             if strays:
                 self.strays, self.stray = strays, names[counts.argmax()][:40]
                 notes.append(
@@ -120,14 +134,28 @@ class ColumnBuilder:
         codes[numeric] = number_codes + len(names)
         return categorical(codes, names + [spell(number) for number in distinct.tolist()])
 
-    def _without_numbers(self, rows: int, words: list[str], codes: Array, notes: list[str]) -> tuple[list[str], Array]:
-        """Move declared text to `numbers` where the column has other types too, or is plainly a measurement."""
+    def _stays_text(self, words: list[str], notes: list[str]) -> bool:
+        """Whether declared text is kept as written. It is not if it is all numbers, and many or beside real ones."""
         values, wordy = parse(pa.array(words, pa.string()), self.declared or ".")
+        if np.isnan(values).all():
+            return not self.undeclared  # words among real numbers are judged as in any other column
+        if wordy.any():
+            return True
+        coded = any(re.match(r"0\d", word) or (self.declared == "." and "," in word) for word in words)
+        if coded or (len(words) <= MOST_CODES and not self.undeclared):
+            if self.quoted:
+                notes.append(
+                    f"Column '{self.name}' holds numbers, but is stored as text, and was read as categories. "
+                    "If it is a measurement, store it as numbers."
+                )
+            return True
         if not self.undeclared:
-            coded = any(re.match(r"0\d", word) or (self.declared == "." and "," in word) for word in words)
-            if coded or (~wordy).sum() <= MOST_CODES or wordy.mean() > STRAY_SHARE:
-                return words, codes
             notes.append(f"Column '{self.name}' is stored as text, but holds many numbers, and was read as numbers.")
+        return False
+
+    def _without_numbers(self, rows: int, words: list[str], codes: Array) -> tuple[list[str], Array]:
+        """Move the numbers among declared text to `numbers`."""
+        values, wordy = parse(pa.array(words, pa.string()), self.declared or ".")
         numbers = _padded(self.numbers, rows, np.float64, np.nan)
         numbers[codes >= 0] = values[codes[codes >= 0]]
         renumbered = np.append(np.where(wordy, np.cumsum(wordy) - 1, -1), -1).astype(np.int32)
@@ -177,7 +205,7 @@ def _case_matters(name: str, words: list[str]) -> bool:
         return True
     if all(word.strip().lower() in _ANSWERS for word in words):
         return False
-    return all(len(word.strip()) == 1 or _HISTORY.fullmatch(word.strip()) for word in words)
+    return all(len(word.strip()) == 1 for word in words)
 
 
 def _spellings(words: list[str], counts: Array, cased: bool) -> list[str]:

@@ -1,7 +1,7 @@
 """Decide whether 1.234 and 1,234 are about one or about a thousand.
 
-A column's reading comes from its own cells, all of them, and from the delimiter. The other columns can only
-bear it out or cast doubt on it: they decide between that reading and a refusal, never between two readings.
+A column's own clear cells, such as 0,5, decide. Without them, `_usual_mark` does. Between any two readings lies a
+refusal, so that no added row or column can turn 1.234 into 1234.
 """
 
 from collections import Counter
@@ -12,12 +12,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fedbench.core.errors import InputError
 from fedbench.data.reading.cells import DECIMAL_SIGNS, EITHER_WAY, keys, matches
 from fedbench.data.reading.sheet import ColumnKind, Reading, Sheet
 
 _OTHER = {".": ",", ",": "."}
+_NAMES = {".": "point", ",": "comma"}
 _DECORATION = r"^\(|[)%-]$| [%kmgt]$"
+_ENOUGH = 2  # clear cells: a single one may be a slip, or a list such as 1,17
 
 
 @dataclass
@@ -27,9 +28,8 @@ class _Evidence:
     name: str
     clear: Counter[str] = field(default_factory=Counter)  # by the decimal mark that they show, as 0,5 does
     doubtful: Counter[str] = field(default_factory=Counter)  # by the mark that they hold, as 1,234 does
-    small: int = 0  # whole numbers that would need no thousands separator
-    numbers: int = 0
-    words: int = 0
+    small: bool = False  # whether it has whole numbers that would need no thousands separator
+    numeric: int = 0  # numbers less words
     examples: dict[str, str] = field(default_factory=dict)
 
     def add(self, cells: pa.Array, delimiter: str) -> None:
@@ -41,18 +41,14 @@ class _Evidence:
         for mark in ".,":
             doubtful = matches(values, doubts[mark])
             clear = matches(values, DECIMAL_SIGNS[mark]) & ~matches(values, "|".join(doubts.values()))
-            self.doubtful[mark] += int(counts[doubtful].sum())
-            self.clear[mark] += int(counts[clear].sum())
+            self.doubtful += Counter({mark: int(counts[doubtful].sum())})
+            self.clear += Counter({mark: int(counts[clear].sum())})
             for key, found in {mark: doubtful, f"clear {mark}": clear}.items():
                 if found.any():
                     self.examples.setdefault(key, written[int(found.argmax())].as_py().strip())
-        self.small += int(counts[matches(values, r"[+-]?[1-9]\d{0,2}")].sum())
-        self.numbers += int(counts[matches(values, r"[+-]?[\d.,][\d., ]*(e[+-]?\d+)?")].sum())
-        self.words += int(counts[matches(values, r".*\pL\pL.*") & ~matches(values, "nan?|null|-?inf.*")].sum())
-
-    @property
-    def is_numeric(self) -> bool:
-        return self.numbers > self.words
+        self.small |= bool(matches(values, r"[+-]?[1-9]\d{0,2}").any())
+        self.numeric += int(counts[matches(values, r"[+-]?[\d.,][\d., ]*(e[+-]?\d+)?")].sum())
+        self.numeric -= int(counts[matches(values, r".*\pL\pL.*") & ~matches(values, "nan?|null|-?inf.*")].sum())
 
     @property
     def lead(self) -> int:
@@ -63,81 +59,107 @@ class _Evidence:
         return max(".,", key=self.clear.__getitem__) if self.lead else None
 
     @property
-    def suggested(self) -> str:
-        """The mark that the doubtful cells suggest. Beside 987, 1.234 has a separator; among its like, decimals."""
-        held = max(".,", key=self.doubtful.__getitem__)
-        return _OTHER[held] if self.small else held
+    def held(self) -> str:
+        """The mark in its doubtful cells, or both."""
+        return "".join(self.doubtful)
+
+
+@dataclass(frozen=True)
+class _File:
+    delimiter: str
+    rows: int
+    clear: Counter[str]  # in all its numeric columns
 
 
 def decimal_marks(
     sheet: Sheet, reading: Reading, kind: Callable[[int, str], ColumnKind | None]
 ) -> Callable[[int], str]:
     """The decimal mark of the column at each place. Only those that will be numbers can be refused."""
-    given = "." if sheet.points else reading.options.get("decimal")
-    if given or not sheet.survey:
+    given = reading.options.get("decimal")
+    expects_commas = reading.options.get("likely_decimal") == "," and sheet.delimiter != "," and not sheet.points
+    if given or not (sheet.survey or expects_commas):
         return lambda place: given or "."
-    columns, rows = _survey(sheet, reading)
-    # A few odd cells, such as the list 1,17, say nothing about the file.
-    usual = {each.shown for each in columns.values() if each.shown and each.is_numeric and each.lead >= 0.1 * rows}
+    columns, file = _survey(sheet, reading)
     marks = {place: column.shown or "." for place, column in columns.items()}
-    kinds = {
-        place: kind(place, each.name) or ("number" if each.is_numeric else "text") for place, each in columns.items()
-    }
-    numeric = {place: column for place, column in columns.items() if kinds[place] == "number"}
-    marks |= {place: _settle(column, usual, sheet.delimiter, reading) for place, column in numeric.items()}
-    if sheet.delimiter != ";" or "." in usual:
-        _note_commas([column for place, column in numeric.items() if marks[place] == ","], ",", reading)
-        _note_commas([column for place, column in numeric.items() if marks[place] == "."], ".", reading)
+    noted: dict[tuple[str, str], list[_Evidence]] = {}
+    for place, column in columns.items():
+        if (kind(place, column.name) or ("number" if column.numeric > 0 else "text")) == "number":
+            mark = marks[place] = _settle(column, file, reading)
+            for held in _open_to_question(column, mark, file, expects_commas):
+                noted.setdefault((held, mark), []).append(column)
+    for held, mark in sorted(noted):
+        _note(noted[held, mark], held, mark, reading)
     return lambda place: marks.get(place, ".")
 
 
-def _survey(sheet: Sheet, reading: Reading) -> tuple[dict[int, _Evidence], int]:
+def _survey(sheet: Sheet, reading: Reading) -> tuple[dict[int, _Evidence], _File]:
     columns: dict[int, _Evidence] = {}
     rows = 0
     for batch in sheet.batches(replace(reading, notes=[])):
         rows += len(batch)
         for place, cells in enumerate(batch.cells):
-            if pa.types.is_string(cells.type):
-                columns.setdefault(place, _Evidence(batch.names[place].strip() or str(place))).add(
-                    cells, sheet.delimiter
-                )
-    return columns, rows
+            text = cells.field("strings") if pa.types.is_struct(cells.type) else cells
+            if pa.types.is_string(text.type) and (place in batch.text or not sheet.points):
+                name = batch.names[place].strip() or str(place)
+                columns.setdefault(place, _Evidence(name)).add(text, sheet.delimiter)
+    clear = sum((column.clear for column in columns.values() if column.numeric > 0), Counter[str]())
+    return columns, _File(sheet.delimiter, rows, clear)
 
 
-def _settle(column: _Evidence, usual: set[str], delimiter: str, reading: Reading) -> str:
-    """Between any two readings lies a refusal, so that one more row cannot turn 1.234 into 1234."""
-    own, doubtful, likely = column.shown, column.doubtful, reading.options.get("likely_decimal")
-    if own is None and column.clear["."]:
-        raise _in_doubt(column, column.examples["clear ,"], reading)
-    if not doubtful.total():
+def _settle(column: _Evidence, file: _File, reading: Reading) -> str:
+    own, held = column.shown, column.held
+    if not held and (own or not column.clear):
         return own or "."
-    if own and column.lead >= max(2, 0.02 * doubtful[own], 0.5 * doubtful[_OTHER[own]]):
+    usual = _trained_mark(column, file, reading) or _usual_mark(held, file) if held else None
+    # A few clear cells do not make thousands of many doubtful ones against the file's usual mark.
+    if own and column.lead >= _ENOUGH and (column.lead >= column.doubtful[_OTHER[own]] or usual != _OTHER[own]):
         return own
-    shown = usual | {own} if own else usual
-    if likely == column.suggested and own in (None, likely) and (delimiter != "," or doubtful[","]):
-        return column.suggested
-    if delimiter == ";" or (doubtful[","] and delimiter != ","):  # either mark is common in such files
-        if shown == {column.suggested} or own == column.suggested:
-            return column.suggested
-    elif own != "," and not (shown == {","} and (doubtful[","] or column.small)):
-        return "."
-    raise _in_doubt(column, column.examples["," if doubtful[","] else "."], reading)
-
-
-def _in_doubt(column: _Evidence, example: str, reading: Reading) -> InputError:
-    return reading.error(
-        f"'{example}' in column '{column.name}' can be read in two ways, and the column's other values do not "
-        "settle it. Name the decimal mark: data.decimal=. or data.decimal=,"
+    if usual and (usual == own or not column.clear):
+        return usual
+    raise reading.error(
+        f"'{column.examples[held[-1:] or 'clear ,']}' in column '{column.name}' can be read in two ways, and the "
+        "column's other values do not settle it. Name the decimal mark: data.decimal=. or data.decimal=,"
     )
 
 
-def _note_commas(columns: list[_Evidence], mark: str, reading: Reading) -> None:
-    """Where decimal commas are unusual, a cell such as 80,443 may be a list, which no number's shape rules out."""
-    held = [column for column in columns if column.doubtful[","] or (mark == "," and column.clear[","])]
-    if held:
-        example = held[0].examples.get(",") or held[0].examples["clear ,"]
-        meaning = "a decimal mark" if mark == "," else "a thousands separator"
-        reading.note(
-            f"a comma was read as {meaning} in {', '.join(repr(column.name) for column in held)}, as in '{example}'. "
-            "If that is wrong, set data.decimal, or if such cells are lists, name the column in data.drop."
-        )
+def _usual_mark(held: str, file: _File) -> str | None:
+    """The decimal mark of doubtful cells that hold the mark `held`, or None if the file leaves it open."""
+    points, commas = file.clear["."], file.clear[","]
+    if file.delimiter == "," or (held == "." and file.delimiter != ";"):  # the point, unless the file is full of commas
+        return None if commas >= max(_ENOUGH, file.rows / 10) and commas > points else "."
+    if held not in _OTHER:
+        return None
+    same, other = file.clear[held], file.clear[_OTHER[held]]
+    if file.delimiter == ";" and held == ",":  # semicolons go with decimal commas, so these are never thousands
+        return "," if same >= _ENOUGH or same > other else None
+    if same and other < _ENOUGH:
+        return held
+    return _OTHER[held] if other >= _ENOUGH and not same else None
+
+
+def _trained_mark(column: _Evidence, file: _File, reading: Reading) -> str | None:
+    """Training's mark, if the cells look like it: beside 987, 1.234 has a separator, and among its like, decimals."""
+    likely, held = reading.options.get("likely_decimal"), column.held
+    if held not in _OTHER or (file.delimiter == "," and held == ".") or column.shown not in (None, likely):
+        return None
+    return likely if likely == (_OTHER[held] if column.small else held) else None
+
+
+def _open_to_question(column: _Evidence, mark: str, file: _File, expects_commas: bool) -> list[str]:
+    """The marks whose reading gets a note: separators, and decimals that neither the column nor custom bears out."""
+    found = [held for held in column.held if held != mark]
+    if mark == ",":  # 80,443 may be a list, which no number's shape rules out
+        unsure = file.delimiter != ";" or (column.doubtful[","] and column.shown is None)
+        return [*found, ","] if unsure and (column.doubtful[","] or column.clear[","]) else found
+    unsure = column.doubtful["."] and column.shown is None and (file.clear[","] or expects_commas)
+    return [*found, "."] if unsure else found
+
+
+def _note(columns: list[_Evidence], held: str, mark: str, reading: Reading) -> None:
+    example = columns[0].examples.get(held) or columns[0].examples[f"clear {held}"]
+    meaning = "a decimal mark" if held == mark else "a thousands separator"
+    lists = ", or if such cells are lists, name the column in data.drop" if held == "," else ""
+    reading.note(
+        f"a {_NAMES[held]} was read as {meaning} in {', '.join(repr(column.name) for column in columns)}, "
+        f"as in '{example}'. If that is wrong, set data.decimal{lists}."
+    )

@@ -13,7 +13,7 @@ from pyarrow import csv
 from fedbench.data.reading.dialects import IGNORED, Dialect
 from fedbench.data.reading.headers import data_rows, extent
 from fedbench.data.reading.sheet import Batch, Reading, Sheet
-from fedbench.data.reading.text import MAX_LINE, TextFile, occurs
+from fedbench.data.reading.text import MAX_LINE, TextFile
 
 BLOCK = 8 << 20  # characters
 _SUMMARY_SIZE = 600  # nfdump's totals are shorter than this
@@ -44,8 +44,6 @@ class _Parser:
         mark = re.escape(dialect.delimiter)
         quoted = rf'"(?:[^"\n]++|"")*+"|"(?:[^"]++|"")*+"(?= *(?:[{mark}\n]|\Z))'
         self.closed = re.compile(rf'(?:[^"]++|(?<=[^{mark}\n])"|{quoted})*+')
-        cell = rf'(?:"(?:[^"\n]|"")*")?(?:[^"{mark}\n][^{mark}\n]*)?'
-        self.simple = rf"\A{cell}(?:[{mark}\n]{cell})*\z"  # the usual case, in which no cell spans lines
 
     def batches(self) -> Iterator[Batch]:
         dialect = self.dialect
@@ -67,8 +65,7 @@ class _Parser:
             written += more
         while True:
             block = self.dialect.rewrite(written)
-            simple = not self.dialect.quotes or '"' not in block or occurs(self.simple, block)
-            found = None if simple else self.closed.match(block)
+            found = self.closed.match(block) if self.dialect.quotes and '"' in block else None
             if found is None or found.end() == len(block):
                 return block
             inside = len(block) - found.end()
@@ -119,6 +116,7 @@ class _Parser:
                 column_types=dict.fromkeys(names, pa.string()),
                 null_values=self.dialect.missing or [""],
                 strings_can_be_null=True,
+                quoted_strings_can_be_null=not self.dialect.missing,  # ARFF's '?' is a value
                 check_utf8=False,
             ),
         )
@@ -153,7 +151,8 @@ class _Parser:
             return None
         line = self.line + block.count("\n", 0, max(f"\n{block}\n".find(f"\n{row.text}\n"), 0)) + 1
         fix = "Put quotes around values that hold the delimiter" if count > self.width else "Complete the row"
+        other = "" if self.dialect.missing else f" If the delimiter is not {delimiter!r}, set data.delimiter."
         raise self.file.reading.error(
-            f"line {line} ({row.text[:60]!r}) has {count} values where {self.named} are expected. {fix}, or remove it. "
-            f"If the delimiter is not {delimiter!r}, set data.delimiter."
+            f"line {line} ({row.text[:60]!r}) has {count} values where {self.named} are expected. "
+            f"{fix}, or remove it.{other}"
         )

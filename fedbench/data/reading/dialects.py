@@ -2,20 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
-from fedbench.data.reading.headers import (
-    extent,
-    find_start,
-    is_late_header,
-    late_header_error,
-    looks_like_data,
-    numbers_in,
-    unnamed_error,
-)
+from fedbench.data.reading.headers import Row, extent, find_header
 from fedbench.data.reading.sheet import Reading
 from fedbench.data.reading.text import TextFile, split_lines
 
@@ -102,13 +94,14 @@ def _arff_rows(attributes: list[tuple[str, str]], start: int, reading: Reading) 
 
     def cell(found: re.Match[str]) -> str:
         if found[1] is None:
-            return ""  # a comment, or spaces around a value
+            return "," if found[2] else ""  # a tab between values; else a comment, or spaces around a value
         return '"' + _arff_unquoted(found[1]).replace('"', '""') + '"'
 
     def rewrite(block: str) -> str:
         block = re.sub(r"(?m)^[ \t]*\{(.*)\}[ \t]*$", dense, block)
         block = re.sub(r"(?m)^[ \t]*%.*|^[ \t]*(?=\n)", IGNORED, block)
-        return re.sub(rf"(?m)(?<![^, \t\n])({_ARFF_QUOTED})|[ \t]+%.*|(?<![^,\n])[ \t]+|[ \t]+(?=,|$)", cell, block)
+        padding = r"[ \t]+%.*|(?<![^,\n])[ \t]+|[ \t]+(?=,|$)"
+        return re.sub(rf"(?m)(?<![^, \t\n])({_ARFF_QUOTED})|{padding}|( *\t[ \t]*)", cell, block)
 
     names = [_arff_unquoted(name) for name, _ in attributes]
     return Dialect(names, ",", start, len(names), rewrite, True, ("", "?"), text)
@@ -126,12 +119,7 @@ def csv_dialect(file: TextFile) -> Dialect:
     rows, ends = zip(*numbered, strict=True)
     if delimiter == " ":
         rows = tuple(row[: extent(row)] for row in rows)
-    names, start = find_start(rows, reading)
-    if reading.header and looks_like_data(names, rows[start:]):
-        _refuse_late_header(file, names, delimiter)
-        raise unnamed_error(names, reading)
-    if not reading.header:
-        _refuse_late_header(file, rows[start], delimiter)
+    names, start = find_header(rows, reading, partial(_worded_lines, file, delimiter))
     widths = Counter(len(row) for row in rows[start:] if len(row) >= (extent(names) or len(names)))
     width = max(widths, key=widths.__getitem__, default=len(names))
     return Dialect(names, delimiter, ends[start - 1] if start else 0, width, partial(_plain_csv, delimiter))
@@ -148,19 +136,15 @@ def _plain_csv(delimiter: str, block: str) -> str:
     return block
 
 
-def _refuse_late_header(file: TextFile, first: list[str], delimiter: str) -> None:
-    """A shuffled or sorted file has its header among the rows, where it would become a class."""
-    if not numbers_in(first):
-        return
+def _worded_lines(file: TextFile, delimiter: str, first: Row) -> Iterator[tuple[str, Row]]:
     mark = re.escape(delimiter)
     name = rf'[ "]*[^\W\d][^{mark}\n]*'
     pattern = re.compile(rf"\n((?:{name})?(?:{mark}{name}){{{max(extent(first) - 1, 1)}}}){mark}*(?=\n)")
     with file.open() as stream:
         line = 1
         while block := file.read(stream, 1 << 20):
+            counted = 0
             for found in pattern.finditer(f"\n{block}\n"):
-                row = found[1].split(delimiter)
-                if is_late_header(row, first):
-                    line += block.count("\n", 0, found.start())
-                    raise late_header_error(f"line {line}", row, file.reading)
-            line += block.count("\n")
+                line, counted = line + block.count("\n", counted, found.start()), found.start()
+                yield f"line {line}", found[1].split(delimiter)
+            line += block.count("\n", counted)

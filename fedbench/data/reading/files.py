@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import hashlib
 import io
 import lzma
 import re
@@ -10,18 +11,25 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import pyarrow as pa
 
 from fedbench.data.reading.delimited import delimited_sheet
 from fedbench.data.reading.dialects import arff_dialect, csv_dialect, zeek_dialect
-from fedbench.data.reading.folders import left_out, places_in_archive, tables_among
+from fedbench.data.reading.folders import (
+    note_left_out,
+    path_values,
+    places_in_archive,
+    tables_among,
+    unpacked_name,
+    unpacked_places,
+)
 from fedbench.data.reading.records import json_sheet, parquet_sheet, workbook_sheet
 from fedbench.data.reading.sheet import MAX_UNPACKED, Opener, Reading, Sheet
 from fedbench.data.reading.text import TextFile
@@ -64,6 +72,7 @@ class TableEntry:
     place: str  # its path as `data.path` sees it
     reading: Reading
     sheet: Callable[[], Sheet]
+    is_copy: bool = False  # whether the member lies unpacked beside its archive
 
 
 @contextmanager
@@ -77,23 +86,58 @@ def reported(reading: Reading) -> Iterator[None]:
         raise reading.error(f"it is damaged or cut short ({error}). Download or export it again.") from None
 
 
-def open_tables(path: Path, name: str, reading: Reading, alone: bool) -> Iterator[TableEntry]:
-    """The tables of a file: one, unless it is an archive. Each can be read until the next is asked for."""
+def open_tables(name: str, paths: Mapping[str, Path], reading: Reading) -> Iterator[TableEntry]:
+    """The tables of the file `name`: one, unless it is an archive. Each can be read until the next is asked for."""
+    path = paths[name]
     with reported(reading), ExitStack() as stack:
-        limit = min(max(MAX_RATIO * path.stat().st_size, FREE_UNPACKED), MAX_UNPACKED)
+        limit = _limit(path)
         kind, content = _identify(lambda: path.open("rb"), reading, limit, stack)
         if kind not in ("zip", "tar"):
             yield TableEntry(name, name, reading, partial(_sheet, kind, content, reading))
             return
         members = (_zip_members if kind == "zip" else _tar_members)(stack.enter_context(content()), reading, limit)
         tables = tables_among(members, deep=True)
-        reading.not_read(left_out(members, tables))
-        places = places_in_archive(name, tables, reading.options.get("path"), alone)
-        for member, place in zip(tables, places, strict=True):
+        note_left_out(members, tables, reading)
+        beside = {unpacked_name(other): paths[other] for other in paths if other != name and _fits(other, reading)}
+        for member, place in zip(
+            tables, places_in_archive(name, tables, list(paths) == [Path(name).name]), strict=True
+        ):
             inner = replace(reading, name=f"{reading.name}/{member}")
+            twins = [beside[each] for each in unpacked_places(name, member) if each in beside]
             with reported(inner), ExitStack() as own:
-                sheet = partial(_sheet, *_identify(members[member], inner, limit, own), inner)
-                yield TableEntry(name if len(tables) == 1 else f"{name}/{member}", place, inner, sheet)
+                kind, content = _identify(members[member], inner, limit, own)
+                title = name if len(tables) == 1 else f"{name}/{member}"
+                sheet = partial(_sheet, kind, content, inner)
+                yield TableEntry(title, place, inner, sheet, bool(twins) and _is_copy(content, twins, inner))
+
+
+def _digest(content: Opener) -> str:
+    with content() as stream:
+        return hashlib.file_digest(cast(Any, stream), "sha256").hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    return _digest(lambda: path.open("rb"))
+
+
+def _limit(path: Path) -> int:
+    return min(max(MAX_RATIO * path.stat().st_size, FREE_UNPACKED), MAX_UNPACKED)
+
+
+def _fits(name: str, reading: Reading) -> bool:
+    template = reading.options.get("path")
+    return not template or path_values(template, name) is not None
+
+
+def _is_copy(content: Opener, twins: list[Path], reading: Reading) -> bool:
+    """Names alone cannot tell: each day's archive may hold a `flows.csv`."""
+    own = _digest(content)
+    for twin in twins:
+        with ExitStack() as stack:
+            if _digest(_identify(partial(twin.open, "rb"), reading, _limit(twin), stack)[1]) == own:
+                return True
+    reading.note(f"it differs from {twins[0]}, so both were read. If one is an older copy, remove it.")
+    return False
 
 
 def _zip_members(stream: IO[bytes], reading: Reading, limit: int) -> dict[str, Opener]:

@@ -1,7 +1,7 @@
 """The search for a header among rows typed by people, and for rows below it that are no data."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from statistics import median_high
@@ -19,7 +19,7 @@ Row = Sequence[str]
 
 
 def filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def extent(row: Row) -> int:
@@ -27,8 +27,13 @@ def extent(row: Row) -> int:
     return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
 
 
-def find_start(rows: Sequence[Row], reading: Reading) -> tuple[list[str], int]:
-    """The column names, and how many of the file's first rows come before the data."""
+def find_header(
+    rows: Sequence[Row], reading: Reading, worded: Callable[[Row], Iterable[tuple[str, Row]]]
+) -> tuple[list[str], int]:
+    """The column names, and how many of the file's first rows come before the data.
+
+    `worded` gives the place and cells of each row of words below a first row, in the whole file.
+    """
     used = [place for place, row in enumerate(rows) if filled(row)]
     if not used:
         raise reading.error("it is empty. Give a file with a header and at least one row.")
@@ -36,12 +41,21 @@ def find_start(rows: Sequence[Row], reading: Reading) -> tuple[list[str], int]:
     titles = _count_titles([rows[place] for place in used], reading.header)
     first = rows[used[titles]]
     reading.skipped(titles, "title row", " above the table")
-    if not reading.header:
-        return [""] * len(first), used[titles]
-    return list(first), used[titles] + 1
+    if reading.header and not _looks_like_data(first, rows[used[titles] + 1 :]):
+        return list(first), used[titles] + 1
+    # A shuffled or sorted file has its header among the rows, where it would become a class.
+    for where, row in worded(first) if _numbers_in(first) else ():
+        if _is_late_header(row, first):
+            shown = ", ".join(row[:4])[:60]
+            raise reading.error(
+                f"{where} ({shown}, ...) looks like the header, but data comes before it. Move it to the top."
+            )
+    if reading.header:
+        raise _unnamed_error(first, reading)
+    return [""] * len(first), used[titles]
 
 
-def unnamed_error(first: Row, reading: Reading) -> InputError:
+def _unnamed_error(first: Row, reading: Reading) -> InputError:
     worded = [place for place, cell in enumerate(first) if any(map(str.isalpha, cell))]
     label = worded[-1] if worded and worded[-1] >= extent(first) - 2 else extent(first) - 1
     return reading.error(
@@ -69,26 +83,21 @@ def _numbers(row: Row) -> Floats:
     return parse(pa.array([cell.replace(",", "") for cell in row], pa.string()))[0]
 
 
-def numbers_in(row: Row) -> int:
+def _numbers_in(row: Row) -> int:
     return int(np.count_nonzero(~np.isnan(_numbers(row))))
 
 
-def is_late_header(row: Row, first: Row) -> bool:
+def _is_late_header(row: Row, first: Row) -> bool:
     """Whether a row is the header of a shuffled or sorted file, whose first row is data."""
     names = [cell.strip(' "') for cell in row if cell.strip(' "')]
-    if len(names) < max(extent(first) - 1, 2) or len(set(names)) <= 0.9 * len(names) or not numbers_in(first):
+    if len(names) < max(extent(first) - 1, 2) or len(set(names)) <= 0.9 * len(names):
         return False
     # A row with a stray word where its only number should be is still a row.
-    is_new = numbers_in(first) > 1 or set(names).isdisjoint(first)
+    is_new = _numbers_in(first) > 1 or set(names).isdisjoint(first)
     return is_new and bool(parse(pa.array(names, pa.string()))[1].all())
 
 
-def late_header_error(where: str, row: Row, reading: Reading) -> InputError:
-    shown = ", ".join(row[:4])[:60]
-    return reading.error(f"{where} ({shown}, ...) looks like the header, but data comes before it. Move it to the top.")
-
-
-def looks_like_data(first: Row, below: Sequence[Row]) -> bool:
+def _looks_like_data(first: Row, below: Sequence[Row]) -> bool:
     """Whether the first row has numbers, as data does, other than columns numbered 0, 1, 2."""
     below = [row for row in below if filled(row)]
     if not below:

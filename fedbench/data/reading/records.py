@@ -14,23 +14,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fedbench.data.reading.cells import EITHER_WAY, spell
-from fedbench.data.reading.headers import (
-    Row,
-    data_rows,
-    filled,
-    find_start,
-    is_late_header,
-    late_header_error,
-    looks_like_data,
-    unnamed_error,
-)
+from fedbench.data.reading.headers import Row, data_rows, filled, find_header
 from fedbench.data.reading.sheet import HEAD_ROWS, Batch, Opener, Reading, Sheet
 from fedbench.data.reading.text import TextFile
 
 BATCH_CELLS = 2_000_000
 JSON_BLOCK = 4 << 20  # characters
-_JSON = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode)
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+class _Unquoted(str):
+    """A JSON number or boolean, as written, but apart from strings."""
+
+    __slots__ = ()
+
+
+_JSON = json.JSONDecoder(parse_float=_Unquoted, parse_int=_Unquoted, parse_constant=_Unquoted)
 
 
 def frame_sheet(frame: pd.DataFrame) -> Sheet:
@@ -120,7 +119,7 @@ def _text(value: Any) -> str:
 
 
 def json_sheet(file: TextFile) -> Sheet:
-    return Sheet(partial(_read_json_lines, file), survey=False, points=True)
+    return Sheet(partial(_read_json_lines, file), ",", survey=file.quoted_commas, points=True)
 
 
 def _read_json_lines(file: TextFile, reading: Reading) -> Iterator[Batch]:
@@ -138,12 +137,20 @@ def _read_json_lines(file: TextFile, reading: Reading) -> Iterator[Batch]:
             step = _batch_rows(len(names))
             for start in range(0, len(records), step):
                 columns = [[record.get(name) for record in records[start : start + step]] for name in names]
-                strings = frozenset(k for k, cells in enumerate(columns) if bytes not in map(type, cells))
-                yield Batch(list(names), [pa.array(cells, pa.string()) for cells in columns], strings)
+                strings = frozenset(k for k, cells in enumerate(columns) if str in map(type, cells))
+                yield Batch(list(names), [_json_cells(cells, k in strings) for k, cells in enumerate(columns)], strings)
 
 
-def _record(text: str, line: int, reading: Reading) -> dict[str, str | bytes | None]:
-    """Numbers and booleans come as bytes, which keeps them as written, and apart from strings."""
+def _json_cells(cells: list[str | None], has_strings: bool) -> pa.Array:
+    if not has_strings or _Unquoted not in map(type, cells):
+        return pa.array(cells, pa.string())
+    parts = [
+        pa.array([cell if type(cell) is kind else None for cell in cells], pa.string()) for kind in (_Unquoted, str)
+    ]
+    return pa.StructArray.from_arrays(parts, ["numbers", "strings"])
+
+
+def _record(text: str, line: int, reading: Reading) -> dict[str, str | None]:
     try:
         record = _JSON.decode(text.lstrip("\ufeff"))
         if isinstance(record, dict):
@@ -156,33 +163,29 @@ def _record(text: str, line: int, reading: Reading) -> dict[str, str | bytes | N
     )
 
 
-def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | bytes | None]]:
+def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | None]]:
     for key, value in record.items():
         if isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{key}.")
-        elif isinstance(value, bytes):
-            yield prefix + key, value
+        elif isinstance(value, list):
+            yield prefix + key, str(_text(value)) or None
         else:
-            yield prefix + key, str(value).encode() if isinstance(value, bool) else _text(value) or None
+            yield prefix + key, _Unquoted(value) if isinstance(value, bool) else value or None
 
 
 def workbook_sheet(content: Opener, reading: Reading) -> Sheet:
     with content() as stream:
         rows = _only_table(stream, reading)
-    names, start = find_start(rows[:HEAD_ROWS], reading)
-    if reading.header and looks_like_data(names, rows[start:HEAD_ROWS]):
-        _refuse_late_header(rows, start, reading)
-        raise unnamed_error(names, reading)
-    if not reading.header:
-        _refuse_late_header(rows, start + 1, reading)
+    names, start = find_header(rows[:HEAD_ROWS], reading, lambda first: _worded_rows(rows, first))
     cells = [pa.array([row[place] or None for row in rows[start:]], pa.string()) for place in range(len(names))]
     return Sheet(lambda reading: data_rows([Batch(names, cells)], reading, Counter()))
 
 
-def _refuse_late_header(rows: Sequence[Row], start: int, reading: Reading) -> None:
+def _worded_rows(rows: Sequence[Row], first: Row) -> Iterator[tuple[str, Row]]:
+    start = rows.index(first) + 1
     for number, row in enumerate(rows[start:], start + 1):
-        if not any(cell[:1].isdigit() for cell in row) and is_late_header(row, rows[start - 1]):
-            raise late_header_error(f"row {number}", row, reading)
+        if not any(cell[:1].isdigit() for cell in row):
+            yield f"row {number}", row
 
 
 def _only_table(stream: IO[bytes], reading: Reading) -> list[Row]:

@@ -14,12 +14,13 @@ from fedbench.core.errors import InputError
 from fedbench.data.reading.cells import fold, keys, tidy
 from fedbench.data.reading.columns import Cells
 from fedbench.data.reading.decimals import decimal_marks
-from fedbench.data.reading.files import TableEntry, open_tables, reported
-from fedbench.data.reading.folders import left_out, list_folder, partition_values, path_values, tables_among
+from fedbench.data.reading.files import TableEntry, file_digest, open_tables, reported
+from fedbench.data.reading.folders import list_folder, note_left_out, partition_values, path_values, tables_among
 from fedbench.data.reading.records import frame_sheet
 from fedbench.data.reading.sheet import Batch, ColumnKind, Reading, ReadOptions, Sheet
 
 _FORMATS = "CSV, Parquet, xlsx, ARFF or JSON lines"
+_NO_ROWS = "it has no data rows. Give a file with at least one."
 
 
 @dataclass
@@ -43,12 +44,15 @@ class Scan:
             return
         self.source = Path(self.source).expanduser()
         whole, template = Reading(str(self.source), self.options, self.notes), self.options.get("path")
-        unfit, empty = [], []
+        unfit, empty, copies = [], [], []
         paths = _paths(self.source, whole)
         for name, path in paths.items():
             entries = 0
-            for entry in open_tables(path, name, replace(whole, name=str(path)), alone=len(paths) == 1):
+            for entry in open_tables(name, paths, replace(whole, name=str(path))):
                 entries += 1
+                if entry.is_copy:
+                    copies.append(entry.name)
+                    continue
                 if template and path_values(template, entry.place) is None:
                     unfit.append(entry.place)
                     continue
@@ -61,6 +65,7 @@ class Scan:
                     yield from self._batches(entry.name, sheet, entry.reading, _constants(entry, template))
             if not entries:
                 whole.not_read([name], "The archive holds no table.")
+        whole.not_read(copies, "Their unpacked copies were read.")
         whole.not_read(unfit, "They do not fit data.path.")
         whole.not_read(empty, "They have no rows.")
         if not self.files:
@@ -70,7 +75,7 @@ class Scan:
         """Of the whole source. A folder of one file has that file's, which users can check against its publisher's."""
         if isinstance(self.source, pd.DataFrame):
             return self.content.hexdigest()
-        digests = {name: _digest(path) for name, path in self.paths.items()}
+        digests = {name: file_digest(path) for name, path in self.paths.items()}
         if len(digests) == 1 and not self.options.get("path") and "/" not in next(iter(digests)):
             return next(iter(digests.values()))
         listing = "".join(f"{digest}  {name}\n" for name, digest in digests.items())
@@ -94,16 +99,17 @@ class Scan:
                 if place in present or batch.names[place].strip() or not _is_blank(batch.cells[place]):
                     present.add(place)
                     declared = place in batch.text
-                    columns[fold(title)] = Cells(title, batch.cells[place], mark(place), declared, batch.markers, place)
+                    decimal = mark(place) if declared or not sheet.points else "."
+                    columns[fold(title)] = Cells(title, batch.cells[place], decimal, declared, batch.markers, place)
             for place, (title, (value, text)) in enumerate(constants.items(), len(batch.names)):
                 if fold(title) in columns and text:
                     raise reading.error(f"it has a column '{title}' already. Use another name in data.path.")
                 repeated = pa.repeat(pa.scalar(value, pa.string()), len(batch))
-                columns.setdefault(fold(title), Cells(title, repeated, ".", text, True, place))
+                columns.setdefault(fold(title), Cells(title, repeated, ".", text, not text, place))
             rows += len(batch)
             yield len(batch), columns
         if not rows:
-            raise reading.error("it has no data rows. Give a file with at least one.")
+            raise reading.error(_NO_ROWS)
 
     def _hash(self, batch: Batch) -> None:
         self.content.update(repr(batch.names).encode())
@@ -123,9 +129,10 @@ def _paths(source: Path, reading: Reading) -> dict[str, Path]:
     advice = "To read subfolders, set data.path, as in data.path='{site}/{label}.csv' or data.path='*/*.csv'."
     if not tables:
         found = f"It holds {(deeper or sorted(names))[0]}. " if names else ""
-        raise reading.error(f"no {_FORMATS} file is directly in it. {found}{advice if deeper else 'Give one.'}")
+        fix = advice if deeper else "Give one, or unpack any rar or 7z archive."
+        raise reading.error(f"no {_FORMATS} file is directly in it. {found}{fix}")
     reading.not_read(deeper, advice)
-    reading.not_read(left_out(names, tables + deeper), "By their names, they are no tables, or packed copies.")
+    note_left_out(names, tables + deeper, reading)
     return {name: source / name for name in tables}
 
 
@@ -133,7 +140,7 @@ def _nothing_read(reading: Reading, unfit: list[str], empty: list[str]) -> Input
     if unfit:
         return reading.error(f"no file fits data.path='{reading.options['path']}'. It holds '{unfit[0]}'.")
     if empty:
-        return reading.error("it has no data rows. Give a file with at least one.")
+        return reading.error(_NO_ROWS)
     return reading.error(f"the archive holds no table. Give a {_FORMATS} file.")
 
 
@@ -142,11 +149,6 @@ def _constants(entry: TableEntry, template: str | None) -> dict[str, tuple[str |
     named = (path_values(template, entry.place) if template else None) or {}
     partitions = {name: (value, False) for name, value in partition_values(entry.place).items()}
     return partitions | {name: (value, True) for name, value in named.items()}
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _unique(names: Sequence[str], header: bool) -> list[str]:
@@ -165,4 +167,6 @@ def _unique(names: Sequence[str], header: bool) -> list[str]:
 
 
 def _is_blank(cells: pa.Array) -> bool:
+    if pa.types.is_struct(cells.type):  # numbers among strings
+        return False
     return bool(pc.all(pc.equal(keys(cells.cast(pa.string())), ""), min_count=0).as_py())

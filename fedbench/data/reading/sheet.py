@@ -50,7 +50,7 @@ class Sheet:
     batches: Callable[["Reading"], Iterator[Batch]]  # from the start, each time
     delimiter: str = ""
     survey: bool = True  # whether any column's decimal mark could be a comma
-    points: bool = False  # whether the format itself lays down the decimal point
+    points: bool = False  # whether the format itself lays down the decimal point, outside its declared text
     empty_part: bool = False  # a Parquet file without rows, which Spark writes for an idle task
 
 

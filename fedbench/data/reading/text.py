@@ -14,12 +14,14 @@ from fedbench.data.reading.sheet import HEAD_ROWS, Opener, Reading
 
 MAX_LINE = 16 << 20
 _CHUNK = 1 << 16
-_SAMPLED_CHUNKS = 16
+_SAMPLED_CHUNKS, _SAMPLED_CELLS = 16, 1000
 _SNIFFED_LINES, _SNIFFED_SIZE = 60, 20_000
 
 # Short lists, because among all charsets a few accented letters fit dozens.
 _LATIN = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _OTHER_SCRIPTS = ["cp1251", "cp932"]
+_CELL = re.compile(rb'\xef\xbb\xbf|[^\x00-\x1f,;"]+')  # or a byte-order mark; control bytes say nothing of a charset
+_UNDECODED = re.compile("[\udc80-\udcff]")  # how the decoder hands on a byte that is not of the charset
 _NAME_IT = "Name it, as in data.charset=cp1250, or save the file as UTF-8."
 _QUOTED_COMMA = r"\"[-+(\d. '\x80-\xff]*\d,\d"
 
@@ -35,8 +37,9 @@ class TextFile:
     def __init__(self, content: Opener, reading: Reading) -> None:
         self.content, self.reading = content, reading
         self.quoted_commas = False  # whether any quoted cell could be a number with a comma
-        start, fields = self._survey()
-        self.charset = reading.options.get("charset") or _find_charset(start, fields, reading)
+        self.damaged: dict[str, str] = {}  # each cell with undecodable bytes, by what it is read as
+        start, cells = self._survey()
+        self.charset = reading.options.get("charset") or _find_charset(start, cells, reading)
         with self.open() as stream:
             self.head = "".join(self.read(stream, 1) for _ in range(HEAD_ROWS))
 
@@ -51,13 +54,13 @@ class TextFile:
                 if not self.quoted_commas and b'"' in chunk:
                     self.quoted_commas = occurs(_QUOTED_COMMA, chunk.replace(b"\0", b""))
         lines = [line for chunk in chunks for line in chunk.splitlines() if not line.isascii()]
-        fields = dict.fromkeys(field for line in lines for field in re.split(rb'[,;\t"]', line))
-        return start, [field for field in fields if not field.isascii()][:1000]
+        cells = dict.fromkeys(cell for line in lines for cell in _CELL.findall(line))
+        return start, [cell for cell in cells if not cell.isascii()][:_SAMPLED_CELLS]
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
         try:
-            with io.TextIOWrapper(cast(Any, self.content()), self.charset) as stream:
+            with io.TextIOWrapper(cast(Any, self.content()), self.charset, "surrogateescape") as stream:
                 yield stream
         except UnicodeError as error:
             problem = getattr(error, "reason", error)
@@ -75,36 +78,47 @@ class TextFile:
             raise self.reading.error(f"a line is longer than {MAX_LINE >> 20} MB. Put each record on its own line.")
         if "\0" in block or "\0" in rest:
             raise self.reading.error("it holds binary data, so it is damaged or not a table. Export it again as CSV.")
-        return block + rest
+        text = block + rest
+        return text if text.isascii() or not _UNDECODED.search(text) else self._replaced(text)
+
+    def _replaced(self, text: str) -> str:
+        """The text with U+FFFD for each undecodable byte, as long as that makes no two cells alike."""
+        lines = filter(_UNDECODED.search, text.split("\n"))
+        for cell in filter(_UNDECODED.search, (cell for line in lines for cell in re.split('[,;\t|"]', line))):
+            shown = _UNDECODED.sub("\ufffd", cell)
+            problem = f"'{shown[:40]}' has bytes that are not {self.charset}"
+            if not self.damaged:
+                self.reading.note(f"{problem}. All such bytes were read as dashes. If that is wrong, set data.charset.")
+            if self.damaged.setdefault(shown, cell) != cell:
+                raise self.reading.error(f"{problem}, and without them two values are alike. {_NAME_IT}")
+        return _UNDECODED.sub("\ufffd", text)
 
 
-def _find_charset(start: bytes, fields: Sequence[bytes], reading: Reading) -> str:
+def _find_charset(start: bytes, cells: Sequence[bytes], reading: Reading) -> str:
     import chardet
 
-    opening = start[:64] + re.split(rb"[,;\t\r\n]", start[64:], maxsplit=1)[0]  # with any byte-order mark
-    sample = start[:4096] if b"\0" in opening else b" ".join([opening, *fields])  # wide characters cannot be split
+    sample = _sample(start, cells)
     # Text in another script has whole words outside ASCII.
     candidates = _LATIN + _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{3}", sample) else _LATIN
     charset = chardet.detect(sample, include_encodings=candidates)["encoding"]
-    likely = reading.options.get("likely_charset")
-    if likely and fields and not any(name.lower().startswith("utf") for name in (likely, charset or "")):
-        charset = likely
     if charset is None:
         raise reading.error(f"it holds binary data, or text in an unknown charset. {_NAME_IT}")
-    if fields and not charset.lower().startswith("utf"):
-        _check_charset(charset, fields, reading)
+    if charset.lower().startswith("utf") or not cells:
+        return charset
+    likely = reading.options.get("likely_charset")
+    charset = likely if likely and not likely.lower().startswith("utf") else charset
+    word = cells[0].decode(charset, "replace").strip()  # any bytes decode, so a wrong charset shows only in the words
+    reading.note(f"read as {charset}, which gives '{word[:40]}'. If that is wrong, set data.charset.")
     return charset
 
 
-def _check_charset(charset: str, fields: Sequence[bytes], reading: Reading) -> None:
-    """Any bytes decode under an old charset, so a wrong one shows only in the words."""
-    words = [field.decode(charset, "replace").strip() for field in fields]
-    if charset == "Windows-1252":
-        in_utf8 = any(field.decode(errors="ignore").encode() == field for field in fields)
-        if in_utf8 or any(re.search("[\xc0-\xff]{4}", word) for word in words):
-            cause = "it mixes UTF-8 with another charset" if in_utf8 else "its charset is unclear"
-            raise reading.error(f"{cause}. {_NAME_IT}")
-    reading.note(f"read as {charset}, which gives '{words[0][:40]}'. If that is wrong, set data.charset.")
+def _sample(start: bytes, cells: Sequence[bytes]) -> bytes:
+    """What chardet is shown: the cells that are not ASCII, which the numbers around them would drown."""
+    if b"\0" in start[:4096]:  # wide characters cannot be split
+        return start[:4096]
+    # One stray byte would rule UTF-8 out, though other charsets almost never give a whole cell of it.
+    sound = [cell for cell in cells if cell.decode(errors="ignore").encode() == cell]
+    return b" ".join(sound if sound or not cells else [*_CELL.findall(start[:64]), *cells, b""])
 
 
 def split_lines(lines: Sequence[str], reading: Reading) -> tuple[str, list[tuple[list[str], int]]]:
@@ -121,17 +135,27 @@ def split_lines(lines: Sequence[str], reading: Reading) -> tuple[str, list[tuple
 
 
 def _find_delimiter(lines: Sequence[str], reading: Reading) -> str:
+    filled = [line for line in lines if line.strip()]
+    rows = [line for line in filled if not line.startswith("#")] or filled
+    likely = reading.options.get("likely_delimiter") or ""
+    marks = _candidates(rows, ",;\t| " + likely)
+    if len(marks) < 2:
+        return marks or ","  # nothing to choose from
     from clevercsv import Detector
 
-    filled = [line for line in lines if line.strip()]
-    likely = reading.options.get("likely_delimiter") or ""
-    marks = ",;\t| " + likely
-    if not any(mark in line for line in filled[1:] or filled for mark in marks):
-        return ","  # one column
-    count = min(max(_SNIFFED_SIZE // max(map(len, filled)), 8), _SNIFFED_LINES)  # its time grows with the cells
-    sample = "\n".join(([line for line in filled if not line.startswith("#")] or filled)[:count])
-    dialect = Detector().detect(sample, delimiters=marks, method="consistency")
+    count = min(max(_SNIFFED_SIZE // max(map(len, rows)), 8), _SNIFFED_LINES)  # its time grows with the cells
+    dialect = Detector().detect("\n".join(rows[:count]), delimiters=marks, method="consistency")
     delimiter = (dialect and dialect.delimiter) or likely
     if not delimiter:
         raise reading.error("its delimiter is unclear. Name it, as in data.delimiter=';' or data.delimiter='\\t'.")
     return delimiter
+
+
+def _candidates(lines: Sequence[str], marks: str) -> str:
+    """The marks that occur below the first line. CleverCSV favours many cells, so it is not offered those of lists."""
+    found = [mark for mark in dict.fromkeys(marks) if any(mark in line for line in lines[1:] or lines)]
+    everywhere = [mark for mark in found if all(mark in line for line in lines)]
+    if set(everywhere) - {" "}:  # no title comes first, so a mark that the header lacks is inside the cells
+        return "".join(everywhere)
+    spaced = sum(" " in line for line in lines[1:]) >= 0.9 * (len(lines) - 1)  # else only some values have words
+    return "".join(mark for mark in found if mark != " " or spaced)
