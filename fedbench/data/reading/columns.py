@@ -113,13 +113,13 @@ class ColumnBuilder:
         as_written = bool(self.declared) and self._stays_text(words, notes)
         if self.declared and not as_written:
             words, codes = self._without_numbers(rows, words, codes)
-        counts = np.bincount(codes + 1, minlength=len(words) + 1)[1:]
-        names = _spellings(words, counts, _case_matters(self.name, words))
+        names = _spellings(words, codes, _case_matters(self.name, words))
         if not self.numbers and self.kind is None:
             return categorical(codes, names)
         numbers = _padded(self.numbers, rows, np.float64, np.nan)
         numeric = ~np.isnan(numbers)
         number_codes, distinct = pd.factorize(numbers[numeric])
+        counts = _counts(codes, words)
         strays = int(counts.sum())
         # Few distinct numbers are codes or placeholders, and then the words are the information.
         few = strays <= STRAY_SHARE * (strays + len(number_codes)) and len(distinct) > max(2, len(set(names)))
@@ -166,7 +166,7 @@ class ColumnBuilder:
         words = [{"false": "0", "true": "1"}.get(fold(word), tidy(word)) for word in words]
         if not any(re.fullmatch(r"[+-]?\d*[.,]\d*[1-9]\d*", word) for word in words):
             words = [re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", word) for word in words]
-        names = _spellings(words, np.bincount(codes + 1, minlength=len(words) + 1)[1:], cased=False)
+        names = _spellings(words, codes, cased=False)
         for name in sorted({name for name in names if fold(name) in BLANK_WORDS}):
             notes.append(
                 f"'{name}' in column '{self.name}' was read as a name. If it means missing, empty those cells."
@@ -208,13 +208,17 @@ def _case_matters(name: str, words: list[str]) -> bool:
     return all(len(word.strip()) == 1 for word in words)
 
 
-def _spellings(words: list[str], counts: Array, cased: bool) -> list[str]:
+def _counts(codes: Array, words: list[str]) -> Array:
+    return np.bincount(codes + 1, minlength=len(words) + 1)[1:]
+
+
+def _spellings(words: list[str], codes: Array, cased: bool) -> list[str]:
     """For each word, the commonest spelling among those that differ from it only in spacing, dashes or case."""
     spellings = [tidy(word) for word in words]
-    if cased:
+    if cased or len({spelling.casefold() for spelling in spellings}) == len(spellings):
         return spellings
     totals = dict.fromkeys(sorted(spellings), 0)  # sorted, so that row order cannot break a tie
-    for spelling, count in zip(spellings, counts.tolist(), strict=True):
+    for spelling, count in zip(spellings, _counts(codes, words).tolist(), strict=True):
         totals[spelling] += count
     best = {spelling.casefold(): spelling for spelling in sorted(totals, key=totals.__getitem__)}
     return [best[spelling.casefold()] for spelling in spellings]

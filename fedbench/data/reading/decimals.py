@@ -149,10 +149,11 @@ def _open_to_question(column: _Evidence, mark: str, file: _File, expects_commas:
     """The marks whose reading gets a note: separators, and decimals that neither the column nor custom bears out."""
     found = [held for held in column.held if held != mark]
     if mark == ",":  # 80,443 may be a list, which no number's shape rules out
-        unsure = file.delimiter != ";" or (column.doubtful[","] and column.shown is None)
-        return [*found, ","] if unsure and (column.doubtful[","] or column.clear[","]) else found
-    unsure = column.doubtful["."] and column.shown is None and (file.clear[","] or expects_commas)
-    return [*found, "."] if unsure else found
+        has_commas = column.doubtful[","] or column.clear[","]
+        unsure = has_commas if file.delimiter != ";" else column.doubtful[","] and column.shown is None
+    else:
+        unsure = column.doubtful["."] and column.shown is None and (file.clear[","] or expects_commas)
+    return [*found, mark] if unsure else found
 
 
 def _note(columns: list[_Evidence], held: str, mark: str, reading: Reading) -> None:

@@ -91,7 +91,7 @@ def open_tables(name: str, paths: Mapping[str, Path], reading: Reading) -> Itera
     path = paths[name]
     with reported(reading), ExitStack() as stack:
         limit = _limit(path)
-        kind, content = _identify(lambda: path.open("rb"), reading, limit, stack)
+        kind, content = _identify(partial(_open, path), reading, limit, stack)
         if kind not in ("zip", "tar"):
             yield TableEntry(name, name, reading, partial(_sheet, kind, content, reading))
             return
@@ -117,7 +117,11 @@ def _digest(content: Opener) -> str:
 
 
 def file_digest(path: Path) -> str:
-    return _digest(lambda: path.open("rb"))
+    return _digest(partial(_open, path))
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _limit(path: Path) -> int:
@@ -134,7 +138,7 @@ def _is_copy(content: Opener, twins: list[Path], reading: Reading) -> bool:
     own = _digest(content)
     for twin in twins:
         with ExitStack() as stack:
-            if _digest(_identify(partial(twin.open, "rb"), reading, _limit(twin), stack)[1]) == own:
+            if _digest(_identify(partial(_open, twin), reading, _limit(twin), stack)[1]) == own:
                 return True
     reading.note(f"it differs from {twins[0]}, so both were read. If one is an older copy, remove it.")
     return False

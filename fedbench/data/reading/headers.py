@@ -135,7 +135,8 @@ def _rows_within(batch: Batch, allowed: Sequence[str]) -> Ints:
     wanted = keys(pa.array(allowed, pa.string()))
     for cells in batch.cells:
         if len(rows):
-            rows = rows[np.asarray(pc.is_in(keys(cells.take(rows)), wanted))]
+            left = cells if len(rows) == len(cells) else cells.take(rows)
+            rows = rows[np.asarray(pc.is_in(keys(left), wanted))]
     return rows
 
 

@@ -1,5 +1,6 @@
 """Bytes to text, which chardet decides, and the delimiter, which CleverCSV does."""
 
+import codecs
 import csv
 import io
 import re
@@ -86,7 +87,7 @@ class TextFile:
         lines = filter(_UNDECODED.search, text.split("\n"))
         for cell in filter(_UNDECODED.search, (cell for line in lines for cell in re.split('[,;\t|"]', line))):
             shown = _UNDECODED.sub("\ufffd", cell)
-            problem = f"'{shown[:40]}' has bytes that are not {self.charset}"
+            problem = f"'{shown[:40]}' has bytes that are not {self.charset.lower().removesuffix('-sig')}"
             if not self.damaged:
                 self.reading.note(f"{problem}. All such bytes were read as dashes. If that is wrong, set data.charset.")
             if self.damaged.setdefault(shown, cell) != cell:
@@ -100,7 +101,7 @@ def _find_charset(start: bytes, cells: Sequence[bytes], reading: Reading) -> str
     sample = _sample(start, cells)
     # Text in another script has whole words outside ASCII.
     candidates = _LATIN + _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{3}", sample) else _LATIN
-    charset = chardet.detect(sample, include_encodings=candidates)["encoding"]
+    charset = chardet.detect(sample, include_encodings=candidates, empty_input_encoding="utf-8-sig")["encoding"]
     if charset is None:
         raise reading.error(f"it holds binary data, or text in an unknown charset. {_NAME_IT}")
     if charset.lower().startswith("utf") or not cells:
@@ -118,6 +119,8 @@ def _sample(start: bytes, cells: Sequence[bytes]) -> bytes:
         return start[:4096]
     # One stray byte would rule UTF-8 out, though other charsets almost never give a whole cell of it.
     sound = [cell for cell in cells if cell.decode(errors="ignore").encode() == cell]
+    if sound == [codecs.BOM_UTF8]:  # the answer is the same for no bytes, which spares loading chardet's models
+        return b""
     return b" ".join(sound if sound or not cells else [*_CELL.findall(start[:64]), *cells, b""])
 
 
