@@ -121,7 +121,7 @@ def predict(
     if keys:
         raise InputError(f"predict takes only keys that say how to read, such as data.decimal, not '{min(keys)}'.")
     rows, alarms = predict_file(run_dir, file, out, client, data)
-    print(f"Scored {rows:,} rows into {out}")
+    print(f"Scored {rows:,} {'row' if rows == 1 else 'rows'} into {out}")
     if alarms is None:
         print("No alarms are counted, since the model has no normal class.")
     else:

@@ -28,9 +28,10 @@ class Rows:
     def shard(self, train: Train, classes: int) -> Shard:
         """With the class weights and logit offsets that these rows' own labels give."""
         counts = np.bincount(self.y, minlength=classes)
-        weights = np.ones(classes, np.float32)
+        weights, offsets = np.ones(classes, np.float32), np.zeros(classes, np.float32)
         if train.class_weight == "balanced":  # as scikit-learn has them
             weights[:] = len(self.y) / np.maximum(np.count_nonzero(counts) * counts, 1)
-        # Menon et al. (2021), with one row added to each class so that an absent one has a logarithm.
-        offsets = train.logit_adjustment * np.log((counts + 1) / (counts + 1).sum())
-        return Shard(self.x, self.y, weights, offsets.astype(np.float32), self.noise)
+        if train.logit_adjustment:
+            # Menon et al. (2021), with one row added to each class so that an absent one has a logarithm.
+            offsets[:] = train.logit_adjustment * np.log((counts + 1) / (counts + 1).sum())
+        return Shard(self.x, self.y, weights, offsets, self.noise)

@@ -6,6 +6,8 @@ from statistics import NormalDist
 from fedbench.core.seeds import uniform
 from fedbench.core.settings import NonNegative, Positive, Section
 
+_NORMAL = NormalDist()
+
 
 class Clock(Section):
     """The study's `clock` section. A local training takes a log-normal time, drawn afresh each turn."""
@@ -16,7 +18,7 @@ class Clock(Section):
     by_rows: bool = False  # scale the time by the client's rows over the mean client's
 
     def training_time(self, seed: int, turn: int, client: int, relative_rows: float) -> float:
-        z = NormalDist().inv_cdf(uniform(seed, "clock", turn, client))
+        z = _NORMAL.inv_cdf(uniform(seed, "clock", turn, client))
         return self.median * math.exp(self.sigma * z) * (relative_rows if self.by_rows else 1)
 
     def transfer_time(self, size: int) -> float:

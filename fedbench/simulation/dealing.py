@@ -1,10 +1,10 @@
 """Pooled rows, dealt to the sites that would hold them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
-from fedbench.core.arrays import Ints
 from fedbench.core.errors import InputError
 from fedbench.core.seeds import generator
 from fedbench.data.prepare import Prepared
@@ -24,11 +24,13 @@ def pooled(data: Prepared) -> Partition:
 
 def deal(data: Prepared, partition: Partition) -> Iterator[tuple[Rows, HeldOut]]:
     """Each site's rows, in the order of the partition's names."""
-    x, y = np.asarray(data.x), data.y
-    # One site's rows need no copy, which matters for the largest data.
-    members: Sequence[Ints | slice] = [data.train] if len(partition.names) == 1 else partition.members(data.train)
-    for own, held_out in zip(members, _held_out(data, partition), strict=True):
-        yield Rows(x[own], y[own]), held_out
+    x, y = np.asarray(data.x)[data.train], data.y[data.train]
+    if len(partition.names) > 1:  # one site's rows need no copy, which matters for the largest data
+        order = np.argsort(partition.client[data.train], kind="stable")
+        x, y = x.take(order, axis=0), y[order]
+    ends = np.bincount(partition.client[data.train], minlength=len(partition.names)).cumsum().tolist()
+    for (first, end), held_out in zip(pairwise([0, *ends]), _held_out(data, partition), strict=True):
+        yield Rows(x[first:end], y[first:end]), held_out
 
 
 def _held_out(data: Prepared, partition: Partition) -> Iterator[HeldOut]:
@@ -41,10 +43,10 @@ def _held_out(data: Prepared, partition: Partition) -> Iterator[HeldOut]:
         group[members] += d
     place = partition.client[rows] * 2 * width + group
     order = start + np.argsort(place, kind="stable")
-    x, y = np.asarray(data.x)[order], data.y[order]
+    x, y = np.asarray(data.x).take(order, axis=0), data.y[order]
     first = 0
     for ends in np.bincount(place, minlength=sites * 2 * width).reshape(sites, -1).cumsum(1):
-        own = slice(first, first + ends[-1])
+        own = slice(first, first + int(ends[-1]))
         yield HeldOut(x[own], y[own], ends)
         first = own.stop
 

@@ -1,4 +1,4 @@
-"""The link in one process. A site answers at once, and the virtual clock says when the reply arrives."""
+"""The link in one process. The virtual clock says when a site's reply arrives."""
 
 import heapq
 from collections import deque
@@ -15,6 +15,15 @@ from fedbench.simulation.meter import Meter
 from fedbench.simulation.participation import Participation
 
 Answer = Callable[[Request], Reply]
+
+
+class Sent(NamedTuple):
+    """A turn that its site has yet to take."""
+
+    site: int
+    turn: int
+    request: Request
+    at: float
 
 
 class Flight(NamedTuple):
@@ -42,6 +51,7 @@ class SimulatedLink:
         self.cohort = participation.cohort(len(self.number))
         self.mean_rows = sum(site.rows for site in sites) / len(self.number)
         self.turns, self.all_turns = [0] * len(sites), 0
+        self.sent: list[Sent] = []
         self.flights: list[Flight] = []
         self.uncounted: deque[Arrival] = deque()
         self.round, self.present = 0, list(self.number)  # who answers this round's sums
@@ -51,19 +61,18 @@ class SimulatedLink:
 
     def send(self, site: int, request: Request) -> None:
         if not request.counted:
+            self._take_turns()
             self.uncounted.append(Arrival(site, self.answers[site](request)))
             return
         self.turns[site] += 1
         self.all_turns += 1
         self.meter.rounds_of_turns.add(request.round)
-        turn, down = self.turns[site], request.nbytes
-        reply = None if self._drops(turn, site) else self.answers[site](request)
-        transfer = self.clock.transfer_time(down + (reply.nbytes if reply else 0))
-        heapq.heappush(self.flights, Flight(self.meter.now + self._busy(turn, site) + transfer, site, down, reply))
+        self.sent.append(Sent(site, self.turns[site], request, self.meter.now))
 
     def receive(self) -> Arrival:
         if self.uncounted:
             return self.uncounted.popleft()
+        self._take_turns()
         flight, meter = heapq.heappop(self.flights), self.meter
         meter.now = max(meter.now, flight.arrives)
         meter.bytes_down[flight.site] += flight.bytes_down
@@ -73,6 +82,7 @@ class SimulatedLink:
         return Arrival(flight.site, flight.reply)
 
     def total(self, request: Request) -> Array:
+        self._take_turns()
         if not request.counted:
             return add_up((answer(request) for answer in self.answers), request.size)
         if request.round != self.round:
@@ -80,6 +90,7 @@ class SimulatedLink:
         return add_up(self._round_trip(request), request.size)
 
     def broadcast(self, request: Request) -> None:
+        self._take_turns()
         size = request.nbytes
         for site in self.number:
             self.answers[site](request)
@@ -88,6 +99,17 @@ class SimulatedLink:
 
     def spent(self) -> Metrics:
         return self.meter.spent()
+
+    def _take_turns(self) -> None:
+        """All sites first, and then the clock: bookkeeping between two trainings would run from a cold cache."""
+        if not self.sent:
+            return
+        turns, self.sent = self.sent, []
+        replies = [None if self._drops(turn, site) else self.answers[site](request) for site, turn, request, _ in turns]
+        for (site, turn, request, at), reply in zip(turns, replies, strict=True):
+            down = request.nbytes
+            transfer = self.clock.transfer_time(down + (reply.nbytes if reply else 0))
+            heapq.heappush(self.flights, Flight(at + self._busy(turn, site) + transfer, site, down, reply))
 
     def _begin_round(self, round: int) -> None:
         """All of a round's sums come from the same sites, and the round waits for the slowest of its cohort."""

@@ -188,7 +188,10 @@ def test_divergence_shows_in_the_weights_and_spares_the_next_call(loss, optimize
     assert (learner.train(weights, shard, 0).weights == before).all()
 
 
-def test_every_kind_of_array_shares_one_compilation(tmp_path):
+def test_every_kind_of_array_shares_one_compilation(tmp_path, monkeypatch):
+    """The learner relies on this, since it lets numba look at the types only once."""
+    monkeypatch.setattr("fedbench.models.fused.learner._run_epochs", loop.run_epochs)
+    monkeypatch.setattr("fedbench.models.fused.learner._fill_outputs", loop.fill_outputs)
     network = network_of(5, 9, 3)
     learner, weights, shard = FusedLearner(network, Train()), network.initial(0), shard_for(network, 40)
     np.save(tmp_path / "x.npy", shard.x)
@@ -196,6 +199,9 @@ def test_every_kind_of_array_shares_one_compilation(tmp_path):
     for x in np.load(tmp_path / "x.npy", mmap_mode="r"), np.asfortranarray(shard.x), shard.x.astype(float):
         assert (learner.train(weights, replace(shard, x=x, y=shard.y.astype("i1")), 0).weights == expected).all()
         assert (learner.outputs(weights, x) == learner.outputs(weights, shard.x)).all()
+    FusedLearner(network_of(5, 9, 5, loss="squared_error"), Train(optimizer="sgd", lr=1)).train(
+        np.zeros(104), replace(shard, x=shard.x[:1]), 2**62
+    )
     assert len(loop.run_epochs.signatures) == len(loop.fill_outputs.signatures) == 1
 
 

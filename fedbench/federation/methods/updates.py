@@ -3,8 +3,6 @@
 A module's buffers travel whole, since a rounded variance may be negative.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from fedbench.core.arrays import Array, Vector
@@ -32,7 +30,7 @@ class Compression(Mod):
         arrays |= compress(self.job, delta)
         if feedback:
             self.unsent = delta - decompress(self.job, arrays)
-        return replace(reply, arrays=arrays)
+        return Reply(values=reply.values, arrays=arrays)
 
 
 def compress(job: Job, delta: Vector) -> dict[str, Array]:
@@ -45,4 +43,4 @@ def compress(job: Job, delta: Vector) -> dict[str, Array]:
 def decompress(job: Job, arrays: Arrays) -> Vector:
     size = job.sharing.parameters
     decoded = as_weights(job.compressor.decode(arrays["message"].tobytes(), size), size, job.compressor, "decode")
-    return np.concatenate([decoded, arrays["buffers"]])
+    return np.concatenate([decoded, arrays["buffers"]]) if len(arrays["buffers"]) else decoded

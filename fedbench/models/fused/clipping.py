@@ -58,12 +58,13 @@ def _square_norms(net: Buffers, rows: int) -> None:
     """Set `net.totals` to the squared norm of each row's gradient, over all layers."""
     for row in range(rows):
         net.totals[row] = 0
+    activations, errors, totals = net.activations, net.errors, net.totals
     for index in range(len(net.layers)):
         layer = net.layers[index]
+        input_start, input_width, start, width = layer.input_start, layer.input_width, layer.start, layer.width
         for row in range(rows):
-            inputs = span(net.activations, layer.input_start + row * layer.input_width, layer.input_width)
-            errors = span(net.errors, layer.start + row * layer.width, layer.width)
-            net.totals[row] += (_squared_norm(inputs) + ONE) * _squared_norm(errors)
+            inputs = _squared_norm(span(activations, input_start + row * input_width, input_width))
+            totals[row] += (inputs + ONE) * _squared_norm(span(errors, start + row * width, width))
 
 
 @kernel
@@ -75,6 +76,6 @@ def clip_errors(net: Buffers, rows: int, clip: np.float32, share: np.float32) ->
         norm = np.sqrt(scales[row])
         scales[row] = share * (clip / norm if norm > clip else ONE)
     for index in range(len(net.layers)):
-        layer = net.layers[index]
+        start, width = net.layers[index].start, net.layers[index].width
         for row in range(rows):
-            _scale(span(net.errors, layer.start + row * layer.width, layer.width), scales[row])
+            _scale(span(net.errors, start + row * width, width), scales[row])

@@ -5,7 +5,7 @@ from hashlib import blake2b
 from typing import Any, cast
 
 from llvmlite import ir
-from numba import extending, njit, types
+from numba import extending, njit, typeof, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 
@@ -28,6 +28,23 @@ def entry(function: F) -> F:
     """Compile a function that Python calls, and cache it with all that it calls, apart for each processor."""
     function.__qualname__ += "_" + blake2b(f"{TRIPLE} {CPU} {FEATURES}".encode(), digest_size=8).hexdigest()
     return compiled(**_OPTIONS)(function)
+
+
+def same_types(function: F) -> F:
+    """An `entry` whose caller always passes the same types, so that only the first call looks at them.
+
+    Looking at a network's buffers takes numba as long as a step on a few rows.
+    """
+    dispatcher: Any = function
+    code = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal code
+        if code is None:
+            code = dispatcher.compile(tuple(map(typeof, arguments)))
+        return code(*arguments)
+
+    return cast(F, call)
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:

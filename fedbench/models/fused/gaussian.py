@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from fedbench.core.arrays import Floats
-from fedbench.models.fused.compiler import kernel
+from fedbench.core.arrays import Array, Floats, Vector
+from fedbench.models.fused.compiler import kernel, use_widest_vectors
 from fedbench.models.fused.draws import derive, uniform
 
 _STRIPS = 256
@@ -65,8 +65,11 @@ def _settle(bits: np.uint64) -> float:
 
 
 @kernel
-def gaussian(key: np.uint64, counter: int) -> float:
-    """The standard normal number at `counter` in the stream of `key`."""
-    bits = derive(key, counter)
-    strip, x = _point(bits)
-    return x if abs(x) < _EDGES[strip + np.uint64(1)] else _settle(bits)
+def fill_gaussian(values: Vector, deviation: float, key: np.uint64, first: int, bits: Array) -> None:
+    """Normal numbers from the counter `first` on in the stream of `key`. `bits` has room for a 64-bit word each."""
+    use_widest_vectors()
+    for index in range(len(values)):  # apart, because hashing vectorises and the look-ups do not
+        bits[index] = derive(key, first + index)
+    for index in range(len(values)):
+        strip, x = _point(bits[index])
+        values[index] = deviation * (x if abs(x) < _EDGES[strip + np.uint64(1)] else _settle(bits[index]))

@@ -4,13 +4,17 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fedbench.core.arrays import Array, Matrix, Vector
+from fedbench.models.fused.compiler import same_types
 from fedbench.models.fused.layout import BLOCK, aligned, allocate, padded_places
 from fedbench.models.fused.loop import Epochs, fill_outputs, run_epochs
-from fedbench.models.fused.losses import LabelledRows
+from fedbench.models.fused.losses import LabelledRows, labels_fit
 from fedbench.models.fused.optimizers import Optimizer
+from fedbench.models.fused.padding import pad, unpad
 from fedbench.models.fused.private import PrivatePlan, run_private_steps
 from fedbench.models.learner import LayerShape, Moments, Noise, Shard, Train, Trained
 from fedbench.models.network import Network
+
+_run_epochs, _fill_outputs = same_types(run_epochs), same_types(fill_outputs)
 
 
 class FusedLearner:
@@ -49,23 +53,20 @@ class FusedLearner:
         self._pad(moments.second if moments else None, optimizer.second)
         loss, steps = self._run(data, shard.noise, np.uint64(key), moments.steps if moments else 0)
         if moments:
-            moments.first[:], moments.second[:] = (
-                optimizer.first[self._places],
-                optimizer.second[self._places],
-            )
+            moments.first[:], moments.second[:] = self._unpad(optimizer.first), self._unpad(optimizer.second)
             moments.steps += steps
-        return Trained(net.weights[self._places], loss, steps)
+        return Trained(self._unpad(net.weights), loss, steps)
 
     def outputs(self, weights: Vector, x: Matrix) -> Matrix:
         self._pad(weights, self._net.weights)
         out = np.empty((len(x), self.network.sizes[-1]), np.float32)
-        fill_outputs(self._net, self._inputs(x), np.arange(BLOCK), out)
+        _fill_outputs(self._net, self._inputs(x), np.arange(BLOCK), out)
         return out
 
     def _run(self, data: LabelledRows, noise: Noise | None, key: np.uint64, past_steps: int) -> tuple[float, int]:
         order = np.empty(len(data.x), np.int64)
         if noise is None:
-            return run_epochs(self._net, self._optimizer, self._plan, data, order, key, past_steps)
+            return _run_epochs(self._net, self._optimizer, self._plan, data, order, key, past_steps)
         batches = self.settings.batches(len(data.x))
         steps, rate = self.settings.epochs * batches, 1 / max(batches, 1)
         plan = PrivatePlan(steps, rate, float(noise.clip), float(noise.multiplier), self._plan.autoencoder)
@@ -73,9 +74,15 @@ class FusedLearner:
         return float("nan"), steps  # the loss has no noise on it, so reporting it would leak
 
     def _pad(self, vector: Vector | None, padded: Vector) -> None:
-        padded.fill(0)  # a run that diverged leaves NaNs in the padding too
-        if vector is not None:
-            padded[self._places] = _checked("a weight vector", vector, np.float32, self._places.shape)
+        if vector is None:
+            padded.fill(0)
+        else:
+            pad(self._places, _checked("a weight vector", vector, np.float32, self._places.shape), padded)
+
+    def _unpad(self, padded: Vector) -> Vector:
+        vector = np.empty(len(self._places), np.float32)
+        unpad(self._places, padded, vector)
+        return vector
 
     def _inputs(self, x: Matrix) -> Matrix:
         return _checked("x", x, np.float32, (len(x), self.network.sizes[0]))
@@ -85,7 +92,7 @@ class FusedLearner:
         if self._plan.autoencoder:
             return LabelledRows(x, _NO_LABELS, _NO_TERMS, _NO_TERMS)
         y = _checked("y", shard.y, np.int64, (len(x),))
-        if len(y) and y.view(np.uint64).max() >= classes:  # unsigned, a negative label is huge
+        if not labels_fit(y, classes):
             raise ValueError(f"Expected labels from 0 to {classes - 1}, found {y.min()} to {y.max()}.")
         class_weights = _checked("class weights", shard.class_weights, np.float32, (classes,))
         return LabelledRows(x, y, class_weights, _checked("offsets", shard.offsets, np.float32, (classes,)))

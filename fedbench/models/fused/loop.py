@@ -12,10 +12,10 @@ from fedbench.models.fused.losses import (
     LabelledRows,
     cross_entropy,
     cross_entropy_errors,
+    prefetch_row,
     squared_error,
     squared_errors,
 )
-from fedbench.models.fused.moves import prefetch
 from fedbench.models.fused.optimizers import Optimizer, update
 from fedbench.models.fused.passes import add_gradients, backward, forward, gather, mirror_kernels
 from fedbench.models.fused.views import span
@@ -62,7 +62,7 @@ def run_epochs(
             loss += _batch_gradient(net, plan, data, batch, derive(key, steps), epoch == plan.epochs - 1)
             steps += 1
             for row in order[start + plan.batch_size :][:BLOCK]:  # they arrive while the optimiser works
-                prefetch(data.x[np.uintp(row)])
+                prefetch_row(data, row)
             update(optimizer, net.weights, net.gradient, past_steps + steps)
     restore_mode(mode)
     return loss / len(order), steps

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fedbench.core.arrays import Ints, Matrix, Vector
-from fedbench.models.fused.compiler import kernel, use_widest_vectors
+from fedbench.models.fused.compiler import entry, kernel, use_widest_vectors
 from fedbench.models.fused.layout import Buffers
-from fedbench.models.fused.moves import transpose
+from fedbench.models.fused.moves import prefetch, transpose
+from fedbench.models.fused.product import LANES
 from fedbench.models.fused.views import matrix, span
 
+_STRIDE = 4 * LANES  # the rows that one pass of a vectorised loop takes. It divides a block
 _LOG2_E = np.float32(1 / np.log(2))
 _LN2_HIGH = np.float32(355 / 512)  # so few bits that its multiples are exact
 _LN2_LOW = np.float32(np.log(2) - 355 / 512)
@@ -25,6 +27,23 @@ class LabelledRows(NamedTuple):
     y: Ints
     class_weights: Vector
     offsets: Vector
+
+
+@entry
+def labels_fit(y: Ints, classes: int) -> bool:
+    outside = 0
+    for row in range(len(y)):
+        outside += (y[row] < 0) | (y[row] >= classes)
+    return outside == 0
+
+
+@kernel
+def prefetch_row(data: LabelledRows, row: int) -> None:
+    """Its label and up to three cache lines of its features. The processor fetches longer rows by itself."""
+    features = data.x.shape[1]
+    prefetch(data.y, row)
+    for feature in (0, min(16, features - 1), min(32, features - 1)):
+        prefetch(data.x, row * features + feature)
 
 
 @kernel
@@ -74,11 +93,12 @@ def _exponentiate(net: Buffers, rows: int) -> None:
 def cross_entropy_errors(net: Buffers, data: LabelledRows, chosen: Ints, share: np.float32) -> None:
     """Set each row's errors to share · class weight · (softmax − one-hot)."""
     use_widest_vectors()
-    last, rows = net.layers[-1], len(chosen)
+    last = net.layers[-1]
+    rows = -(-len(chosen) // _STRIDE) * _STRIDE  # spare rows, which nothing reads, cost less than a loop's remainder
     _load_scores(net, data.offsets, rows)
     _exponentiate(net, rows)
     scales = net.scales
-    for row in range(rows):
+    for row in range(len(chosen)):
         truth, total = np.uintp(data.y[np.uintp(chosen[row])]), net.totals[row]
         scales[row] = share * data.class_weights[truth] / total
         net.scores[truth, row] -= total

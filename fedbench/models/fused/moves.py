@@ -76,16 +76,14 @@ def copy(source: Vector, target: Vector) -> None:
 
 
 @intrinsic
-def prefetch(_typing: Any, vector: Any) -> Any:
-    """Start loading a vector's first two cache lines into the second-level cache."""
+def prefetch(_typing: Any, array: Any, _index: Any) -> Any:
+    """Start loading one entry's cache line into the second-level cache. An index past the end does no harm."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        start = builder.bitcast(
-            context.make_array(signature.args[0])(context, builder, arguments[0]).data, cgutils.voidptr_t
-        )
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for offset in (0, 64):
-            builder.call(function, [builder.gep(start, [cgutils.intp_t(offset)]), *map(cgutils.int32_t, (0, 2, 1))])
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 2, 1))])
 
-    return types.void(vector), emit
+    return types.void(array, types.intp), emit

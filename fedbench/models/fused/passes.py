@@ -7,7 +7,7 @@ from fedbench.models.fused.compiler import kernel, use_widest_vectors
 from fedbench.models.fused.draws import derive, fill_random
 from fedbench.models.fused.layout import Buffers, LayerRecord
 from fedbench.models.fused.moves import copy, transpose
-from fedbench.models.fused.product import product
+from fedbench.models.fused.product import DEPTH, product
 from fedbench.models.fused.views import matrix, span
 
 ZERO = np.float32(0)
@@ -114,4 +114,7 @@ def add_gradients(net: Buffers, rows: int, first_block: bool) -> None:
 
 @kernel
 def _add_product(net: Buffers, a: Matrix, b: Matrix, total: Matrix, from_zero: bool) -> None:
-    product(a, b, matrix(net.zeros, 0, len(total), total.shape[1], 0) if from_zero else total, total, ZERO)
+    start = matrix(net.zeros, 0, len(total), total.shape[1], 0) if from_zero else total
+    depth = DEPTH if len(total) > 1 else len(b)
+    for row in range(0, len(b), depth):
+        product(a[:, row : row + depth], b[row : row + depth], total if row else start, total, ZERO)

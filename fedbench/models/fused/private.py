@@ -8,10 +8,9 @@ from fedbench.core.arrays import Ints
 from fedbench.models.fused.clipping import ONE, clip_errors
 from fedbench.models.fused.compiler import entry, flush_denormals, kernel, restore_mode
 from fedbench.models.fused.draws import derive, poisson_sample
-from fedbench.models.fused.gaussian import gaussian
+from fedbench.models.fused.gaussian import fill_gaussian
 from fedbench.models.fused.layout import BLOCK, Buffers
-from fedbench.models.fused.losses import LabelledRows, cross_entropy_errors, squared_errors
-from fedbench.models.fused.moves import prefetch
+from fedbench.models.fused.losses import LabelledRows, cross_entropy_errors, prefetch_row, squared_errors
 from fedbench.models.fused.optimizers import Optimizer, update
 from fedbench.models.fused.passes import add_gradients, backward, forward, gather, mirror_kernels
 from fedbench.models.fused.views import span
@@ -34,12 +33,11 @@ def _start_from_noise(net: Buffers, deviation: float, key: np.uint64) -> None:
         net.gradient[index] = 0
     if deviation == 0:
         return
+    bits = net.noise.view(np.uint64)
     for index in range(len(net.layers)):
         layer = net.layers[index]
         for start in range(layer.kernel_start, layer.bias_start + 1, layer.width):
-            gradient = span(net.gradient, start, layer.outputs)
-            for unit in range(len(gradient)):
-                gradient[unit] = deviation * gaussian(key, start + unit)
+            fill_gaussian(span(net.gradient, start, layer.outputs), deviation, key, start, bits)
 
 
 @kernel
@@ -79,7 +77,7 @@ def run_private_steps(
         step_key = derive(key, step)
         size = poisson_sample(chosen, plan.sample_rate, derive(step_key, _SAMPLE))
         for row in chosen[: min(size, BLOCK)]:  # they arrive while the noise is drawn
-            prefetch(data.x[row])
+            prefetch_row(data, row)
         _start_from_noise(net, plan.multiplier * plan.clip * share, derive(step_key, _NOISE))
         _add_clipped(net, plan, data, chosen[:size], share, step_key)
         update(optimizer, net.weights, net.gradient, past_steps + step + 1)

@@ -71,4 +71,7 @@ def _narrowing(width: Width) -> Callable[..., int]:
     return fill
 
 
-product = build_product(width_for(TRIPLE, FEATURES))
+_WIDTH = width_for(TRIPLE, FEATURES)
+product = build_product(_WIDTH)
+DEPTH = 4096 // _WIDTH.columns  # the rows of `b` whose strip takes 16 KB, half of the first-level cache
+LANES = _WIDTH.lanes
