@@ -4,6 +4,7 @@ from fedbench.report.papers import BlockList
 
 SECTIONS: dict[str, BlockList] = {
     "Summary": [
+        {"kind": "answer"},
         {"kind": "statement"},
         {"kind": "site_alarms", "name": "site_alarms"},
         {"kind": "short_of_rows"},

@@ -4,10 +4,12 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING
 
 from fedbench.evaluation.metrics import NAN
+
+if TYPE_CHECKING:  # the terminal asks for the answer, and should not wait for Matplotlib
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Table:
 class Chart:
     name: str  # of its files
     caption: str
-    figure: Figure
+    figure: "Figure"
 
 
 Part = Heading | Paragraph | Bullets | Table | Chart
@@ -95,6 +97,15 @@ def value_text(value: object) -> str:
 
 def plural(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def joined(items: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def numbered(name: str, k: int) -> str:

@@ -30,7 +30,7 @@ def test_one_variant_one_seed_and_no_rounds(read_page, undrawn):
 def test_a_binary_task_without_references(read_page, undrawn):
     page = read_page(run(overrides={"data.task": "binary"}, only=["fedavg_iid"]).folder)
     assert page.tables["class_f1"][0] == ["Variant", "normal", "attack"]
-    assert "the gap to one is unknown" in page.text
+    assert "No central model has results" in page.text
     assert "the commonest class has accuracy 0.571" in page.text
     assert "arrivals" not in page.tables
 
@@ -89,7 +89,7 @@ def test_a_federated_variant_may_have_a_model_for_each_site(read_page, undrawn):
     assert page.row("gap", "fedavg_iid, all rows")
     assert page.row("traffic", "fedavg_iid, all rows")["Up (MB)"]
     assert not page.row("traffic", "fedavg_iid, own rows")["Up (MB)"]
-    assert "The best federated variant, fedavg_iid" in page.text
+    assert f"fedavg_iid scores {100 * results.table().at['fedavg_iid', 'macro_f1']:.1f}" in page.text
     assert "with each client's model on its own rows" in page.text
     assert "fedavg_iid, own rows" in comparison(results).columns[0].cells
 

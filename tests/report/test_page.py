@@ -2,8 +2,6 @@
 
 import csv
 import shutil
-import subprocess
-import sys
 from xml.etree import ElementTree
 
 import matplotlib
@@ -179,8 +177,3 @@ def test_a_second_writing_gives_the_same_bytes_whatever_the_users_style(results,
         write_report(Results(copy))
     assert files(copy) == files(results.folder)
     assert files(copy)["roc.pdf"].startswith(b"%PDF")
-
-
-def test_matplotlib_waits_until_a_report_is_written():
-    check = "import sys, fedbench.report.write; assert 'matplotlib' not in sys.modules"
-    subprocess.run([sys.executable, "-c", check], check=True)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from fedbench import Results, Study
+from fedbench import Study
 from fedbench.report.blocks import build
 from fedbench.report.context import Report
 from fedbench.runs.execute import Options
@@ -25,15 +25,6 @@ def parts(results, kind):
 
 def drawn(axes):
     return [(list(line.get_xdata()), list(line.get_ydata())) for line in axes.lines]
-
-
-def said(folder, **scores):
-    """The verdict on a search, had it ended with these values of macro-F1."""
-    results = Results(folder)
-    rows = results.metrics
-    chosen = (rows["scope"] == "all") & (rows["metric"] == "macro_f1")
-    rows.loc[chosen, "value"] = rows["variant"][chosen].map(scores)
-    return parts(results, "tuning_gain")[1].text
 
 
 def test_a_search(read_page):
@@ -63,10 +54,7 @@ def test_a_search(read_page):
     assert np.allclose(lines[0], [complete["train.mu"], complete["value"]])
     assert lines[1][0] == pytest.approx(failed["train.mu"].tolist())
     assert lines[3][1] == pytest.approx([trials["value"][0]] * 2)  # μ = 0
-    assert "closes 25% of the gap to dnn" in said("out", default=0.5, tuned=0.6, rf=0.7, dnn=0.9)
-    assert "the whole gap" in said("out", default=0.5, tuned=0.9, rf=0.7, dnn=0.6)
-    assert "no gap to close" in said("out", default=0.8, tuned=0.9, rf=0.7, dnn=0.6)
-    assert said("out", default=0.5, tuned=0.4, rf=0.7, dnn=0.6).startswith("Tuning did not help")
+    assert f"from {100 * f1['default']:.1f} to {100 * f1['tuned']:.1f} out of 100" in page.text
 
 
 def test_a_leaderboard_groups_by_partition_settings(read_page):

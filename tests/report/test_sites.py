@@ -34,7 +34,7 @@ def test_it_opens_with_one_table_and_shows_what_a_site_gains(read_page):
     results = sites("data.split=time", only=["alone", "federated"])
     page, north = read_page(results.folder), results.table("client:north")
     assert list(page.tables)[:3] == ["site_alarms", "site_gains", "site_differences"]
-    assert "(0). Attacks caught and false alarms" in page.text
+    assert "federating pays" in page.text
     ours = north.loc["federated"]
     tp, fn, fp, tn = (int(ours[count]) for count in ("tp", "fn", "fp", "tn"))
     low, high = binomtest(tp, tp + fn).proportion_ci()

@@ -1,7 +1,6 @@
 """What a reader needs first: what was run, what federation cost, and which claims hold."""
 
-import math
-
+from fedbench.report.answer import answer_from
 from fedbench.report.context import Report, Variant, marked
 from fedbench.report.measures import heading, mean_and_sd
 from fedbench.report.notes import departure_note, spread_note
@@ -11,6 +10,11 @@ from fedbench.report.registry import Parts, block
 GAP_METRICS = ("accuracy", "macro_f1", "auc", "false_alarm_rate", "miss_rate")
 LONGEST_GAP_TABLE = 8  # a longer one is folded, to keep the verdicts on the first screen
 LONGEST_REASON = 300
+
+
+@block
+def answer(report: Report) -> Parts:
+    yield Paragraph(answer_from(report))
 
 
 @block
@@ -64,20 +68,9 @@ def _data_sentence(variant: Variant) -> str:
 def gap(report: Report) -> Parts:
     central, federated = report.ranked("pooled"), report.ranked("federated")
     others = federated + report.ranked("alone")
-    if not others:
-        return
-    if not central:
-        yield Paragraph("No central model has results in this run, so the gap to one is unknown.")
+    if not others or not central:
         return
     best = central[0].name
-    sentences = [
-        f"The best central model by macro-F1 is {best}, with {report.number(best, 'macro_f1')} "
-        f"(accuracy {report.number(best, 'accuracy')})."
-    ]
-    extremes = {"The best federated variant": federated[:1], "The weakest": federated[1:][-1:]}
-    for title, variants in extremes.items():
-        sentences += [f"{title}, {v.name}, is {_distance(_gap(report, v, best, 'macro_f1'))}." for v in variants]
-    yield Paragraph(" ".join(sentences))
     variants = others + report.select(roles=["trivial"])
     yield Table(
         "gap",
@@ -98,12 +91,6 @@ def gap(report: Report) -> Parts:
 def _gap(report: Report, variant: Variant, best: str, metric: str) -> Number:
     points = 100 * (report.values(variant.name, metric) - report.values(best, metric))
     return Number(*mean_and_sd(points), style="+.1f")
-
-
-def _distance(gap: Number) -> str:
-    if math.isnan(gap.mean):
-        return "not comparable with it"
-    return f"{abs(gap.mean):.1f} points of macro-F1 {'ahead' if gap.mean > 0 else 'behind'}"
 
 
 @block

@@ -7,8 +7,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from fedbench.evaluation.metrics import NAN
-from fedbench.report.context import TRAINED, Report, Variant
+from fedbench.report.context import Report, Variant
 from fedbench.report.drawing import label, legend, panels
+from fedbench.report.families import by_strictness, families, has_privacy, privacy_setting, unprotected
 from fedbench.report.looks import styles
 from fedbench.report.measures import heading, mean_and_sd
 from fedbench.report.notes import spread_note
@@ -19,33 +20,19 @@ QUALITY, LEAKAGE = ("accuracy", "macro_f1"), ("membership_auc", "membership_tpr"
 GUESSING = {"membership_auc": 0.5, "membership_tpr": 0.01}
 
 
-def _setting(variant: Variant, key: str) -> float:
-    return float(variant.settings["privacy"][key] or NAN)
-
-
-def _has(variant: Variant, *keys: str) -> bool:
-    return any(variant.settings["privacy"][key] is not None for key in keys)
-
-
-def families(report: Report) -> list[list[Variant]]:
-    """Variants that differ only in their privacy, where one of them has some."""
-    by_settings: dict[str, list[Variant]] = {}
-    for variant in report.select(roles=TRAINED):
-        by_settings.setdefault(variant.apart_from("privacy"), []).append(variant)
-    return [family for family in by_settings.values() if any(_has(variant, "epsilon", "clip") for variant in family)]
-
-
 @block
 def privacy_costs(report: Report, name: str) -> Parts:
     if not (found := families(report)):
         return
     trivial, rows = report.select(roles=["trivial"]), list[list[Cell]]()
     for family in found:
-        neither = next((variant for variant in family if not _has(variant, "epsilon", "clip")), None)
+        neither = unprotected(family)
         rows += [_row(report, variant, neither) for variant in family]
     rows += [_row(report, variant, None) for variant in trivial]
     variants = [variant for family in found for variant in family]
-    deltas = " or ".join(dict.fromkeys(f"{_setting(v, 'delta'):g}" for v in variants if _has(v, "epsilon")))
+    deltas = " or ".join(
+        dict.fromkeys(f"{privacy_setting(v, 'delta'):g}" for v in variants if has_privacy(v, "epsilon"))
+    )
     columns = ["Variant", "ε asked", "ε spent", "Noise multiplier", "Accuracy", "Macro-F1"]
     columns += ["Accuracy lost (points)", "Macro-F1 lost (points)", *(heading(metric) for metric in LEAKAGE)]
     notes = []
@@ -71,7 +58,7 @@ def _row(report: Report, variant: Variant, neither: Variant | None) -> list[Cell
 
     return [
         variant.name,
-        Number(_setting(variant, "epsilon"), style="g"),
+        Number(privacy_setting(variant, "epsilon"), style="g"),
         Number(float(np.fmax.reduce(report.values(variant.name, "epsilon")))),
         _noise(report, variant),
         *(report.number(variant.name, metric) for metric in QUALITY),
@@ -81,8 +68,8 @@ def _row(report: Report, variant: Variant, neither: Variant | None) -> list[Cell
 
 
 def _noise(report: Report, variant: Variant) -> str:
-    if not _has(variant, "epsilon"):
-        return "none" if _has(variant, "clip") else ""
+    if not has_privacy(variant, "epsilon"):
+        return "none" if has_privacy(variant, "clip") else ""
     scopes = report.scopes(variant.name, ["all", "client:"])
     values = np.concatenate([report.values(variant.name, "noise_multiplier", scope) for scope in scopes])
     values = values[~np.isnan(values)]
@@ -91,7 +78,7 @@ def _noise(report: Report, variant: Variant) -> str:
 
 @block
 def by_epsilon(report: Report, name: str) -> Parts:
-    noisy = [family for family in families(report) if any(_has(variant, "epsilon") for variant in family)]
+    noisy = [family for family in families(report) if any(has_privacy(variant, "epsilon") for variant in family)]
     bars = "One seed." if len(report.seeds) == 1 else "Bars and bands are one standard deviation over seeds."
     for k, family in enumerate(noisy, start=1):
         for what, metrics in (("accuracy", QUALITY), ("leakage", LEAKAGE)):
@@ -105,15 +92,15 @@ def by_epsilon(report: Report, name: str) -> Parts:
 
 
 def _draw(axes: Axes, report: Report, family: Sequence[Variant], metric: str) -> dict[str, Artist]:
-    private = sorted((v for v in family if _has(v, "epsilon")), key=lambda v: _setting(v, "epsilon"))
-    epsilons, looks = [_setting(variant, "epsilon") for variant in private], styles(report)
+    private = by_strictness(family)
+    epsilons, looks = [privacy_setting(variant, "epsilon") for variant in private], styles(report)
     mean, sd = np.array([(n.mean, n.sd) for n in (report.number(v.name, metric) for v in private)]).T
     colour = looks[private[0].name]["color"]
     axes.vlines(epsilons, mean - np.nan_to_num(sd), mean + np.nan_to_num(sd), colors=colour, linewidth=1, zorder=3)
     key: dict[str, Artist] = {"DP-SGD": axes.plot(epsilons, mean, "o-", color=colour, ms=4, zorder=3)[0]}
     for variant in (variant for variant in family if variant not in private):
         level, colour = report.number(variant.name, metric), looks[variant.name]["color"]
-        words, dashes = ("no noise", "--") if _has(variant, "clip") else ("no noise or clipping", "-.")
+        words, dashes = ("no noise", "--") if has_privacy(variant, "clip") else ("no noise or clipping", "-.")
         if level.sd > 0:
             axes.axhspan(level.mean - level.sd, level.mean + level.sd, color=colour, alpha=0.1, linewidth=0)
         key[f"{label(variant.name)} ({words})"] = axes.axhline(level.mean, color=colour, linestyle=dashes, linewidth=1)

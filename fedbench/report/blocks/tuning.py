@@ -3,17 +3,14 @@
 import math
 from typing import Any
 
-from fedbench.evaluation.metrics import NAN
 from fedbench.report.context import Report
-from fedbench.report.intervals import over_seeds
+from fedbench.report.differences import SMALLEST
+from fedbench.report.findings.tuning import AFTER, BEFORE, gap_and_gain, objective_sign
 from fedbench.report.measures import heading, mean_and_sd
 from fedbench.report.notes import spread_note
 from fedbench.report.outcomes import held
 from fedbench.report.parts import Cell, Number, Paragraph, Table, value_text
 from fedbench.report.registry import Parts, block
-
-BEFORE, AFTER = "default", "tuned"  # the variants that every search is compared in
-SMALLEST = 0.0005  # a difference below this prints as none
 
 
 @block
@@ -23,12 +20,11 @@ def tuning_gain(report: Report, name: str) -> Parts:
     yield Paragraph(_choice(tuning))
     if len(pair := report.select([BEFORE, AFTER])) < 2:
         return
-    signs = {tuning["objective"]: 1 if tuning["direction"] == "maximize" else -1}
-    yield Paragraph(_verdict(report, *next(iter(signs.items()))))
+    signs = {tuning["objective"]: objective_sign(tuning)}
     signs |= {metric: 1 for metric in ("macro_f1", "balanced_accuracy", "accuracy") if metric not in signs}
     rows: list[list[Cell]] = []
     for metric, sign in signs.items():
-        central, gap, gain = _gap_and_gain(report, metric, sign)
+        central, gap, gain = gap_and_gain(report, metric, sign)
         closed = Number(gain / gap, style=".0%") if gap >= SMALLEST else "" if math.isnan(gap) else "no gap"
         before, after, best = (report.number(variant, metric) for variant in (BEFORE, AFTER, central))
         rows.append([heading(metric), before, after, central, best, closed])
@@ -51,38 +47,6 @@ def _choice(tuning: dict[str, Any]) -> str:
     if tuning["thresholds"]:
         sentence += f" {AFTER} and the central models have their alarm thresholds set on validation rows too."
     return f"{sentence} best.yaml runs this comparison again."
-
-
-def _gap_and_gain(report: Report, metric: str, sign: int) -> tuple[str, float, float]:
-    """The best central model, and how far it and the tuned variant are ahead of the default."""
-    ahead = {
-        variant.name: sign * (report.number(variant.name, metric).mean - report.number(BEFORE, metric).mean)
-        for variant in report.select()
-    }
-    central = max((variant.name for variant in report.select(roles=["pooled"])
-                   if variant.name not in (BEFORE, AFTER)), key=ahead.__getitem__, default="")  # fmt: skip
-    return central, ahead.get(central, NAN), ahead[AFTER]
-
-
-def _verdict(report: Report, metric: str, sign: int) -> str:
-    central, gap, gain = _gap_and_gain(report, metric, sign)
-    before, after = (report.number(variant, metric).mean for variant in (BEFORE, AFTER))
-    change = f"{heading(metric)} on test rows went from {before:.3f} to {after:.3f}."
-    sentences = [change if gain >= SMALLEST else f"Tuning did not help: {change}"]
-    level = f"{central} ({report.number(central, metric).mean:.3f})"
-    if gap < SMALLEST:
-        sentences.append(
-            f"There was no gap to close: {BEFORE} is already no worse than {level}, the best central model."
-        )
-    elif central and gain >= SMALLEST:
-        share = f"{gain / gap:.0%} of the gap" if gain <= gap else "the whole gap, and more,"
-        sentences.append(f"That closes {share} to {level}, the best central model.")
-    elif central:
-        sentences.append(f"It closed none of the gap to {level}, the best central model.")
-    paired = over_seeds(report.values(AFTER, metric) - report.values(BEFORE, metric), "+.3f")
-    if abs(gain) >= SMALLEST and paired.low <= 0 <= paired.high:
-        sentences.append(f"The change may be chance: seed by seed it is {paired}, with a 95% t-interval.")
-    return " ".join(sentences)
 
 
 @block

@@ -1,0 +1,169 @@
+"""What a variant is, in plain words. A kind that has no words here, such as a plug-in, is named with its keys."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fedbench.report.context import Report, Variant
+from fedbench.report.parts import capitalised, joined, plural, value_text
+
+# Braces take the section's own keys.
+MODELS = {
+    "mlp": "a neural network",
+    "logistic": "logistic regression",
+    "autoencoder": "an autoencoder, which learns what is normal",
+    "random_forest": "a random forest",
+    "lightgbm": "LightGBM's boosted trees",
+    "boosted_trees": "boosted trees",
+}
+STRATEGIES = {
+    "fedavg": "averaging the clients' models (FedAvg)",
+    "fedavgm": "averaging with momentum (FedAvgM)",
+    "fedadam": "averaging with adaptive steps (FedAdam)",
+    "fedasync": "mixing in each update as it arrives (FedAsync)",
+    "fedbuff": "averaging every few updates as they arrive (FedBuff)",
+    "scaffold": "averaging, corrected for each client's drift (SCAFFOLD)",
+    "histogram": "summing the clients' histograms",
+}
+PARTITIONS = {
+    "iid": "with the same mix of classes (IID)",
+    "dirichlet": "with different mixes of classes (Dirichlet α = {alpha:g})",
+    "quantity": "of different sizes (Dirichlet α = {alpha:g})",
+    "conventional": "that each get one broker's traffic",
+    "least_delay": "fed by brokers that cut the slowest {cut:.0%} of their links",
+    "least_cost": "fed by the cheapest routes that keep skew within {skew:g}",
+}
+COMPRESSORS = {
+    "topk": "only the largest {share:.0%} of each update sent",
+    "int8": "updates rounded to 8 bits",
+}
+CALIBRATORS = {"platt": "Platt scaling", "isotonic": "isotonic regression", "temperature": "temperature scaling"}
+
+
+def descriptions(report: Report) -> dict[str, str]:
+    """A sentence for each variant. Those that would read the same also name the settings that tell them apart."""
+    alike: dict[str, list[Variant]] = {}
+    for variant in report.variants.values():
+        alike.setdefault(_sentence(report, variant), []).append(variant)
+    found = {}
+    for sentence, variants in alike.items():
+        for variant in variants:
+            keys = _own_settings(variant, variants)
+            found[variant.name] = f"{sentence} Here {joined(keys)}." if keys else sentence
+    return {name: found[name] for name in report.variants}
+
+
+def contrast(variant: Variant, other: Variant) -> str:
+    """What `variant` has and `other` lacks, such as "boosted trees". Empty if their settings are the same."""
+    if _model(variant) != _model(other):  # the rest then follows from it, or matters less
+        return _model(variant)
+    theirs = [_strategy(other), *_extras(other)]
+    own = [words for words in (_strategy(variant), *_extras(variant)) if words not in theirs]
+    return joined(own or _own_settings(variant, [other])[:3])
+
+
+def clients_of(report: Report, variant: Variant) -> str:
+    """Such as "10 simulated clients with the same mix of classes (IID)"."""
+    number = len(report.clients(variant.name))  # none if every run failed
+    noun = "real site" if variant.facts["real_sites"] else "simulated client"
+    counted = plural(number, noun) if number else f"{noun}s"
+    if variant.facts["real_sites"]:
+        return counted
+    return f"{counted} {_words(variant.settings['partition'], PARTITIONS, 'dealt by')}"
+
+
+def _sentence(report: Report, variant: Variant) -> str:
+    model = capitalised(_model(variant))
+    sentence = {
+        "trivial": "The trivial baseline: it gives every row the same answer.",
+        "pooled": f"{model}, trained centrally on everyone's rows.",
+        "alone": f"{model}, trained separately at each of {clients_of(report, variant)}. Nothing is shared.",
+        "federated": f"{model}, federated by {_strategy(variant)} over {clients_of(report, variant)}.",
+    }[variant.role]
+    extras = list(_extras(variant))
+    return f"{sentence} With {joined(extras)}." if extras and variant.role != "trivial" else sentence
+
+
+def _model(variant: Variant) -> str:
+    return _words(variant.settings["model"], MODELS, "the model")
+
+
+def _strategy(variant: Variant) -> str:
+    noun = "the asynchronous strategy" if variant.facts["asynchronous"] else "the strategy"
+    return _words(variant.settings["strategy"], STRATEGIES, noun)
+
+
+def _extras(variant: Variant) -> Iterator[str]:
+    """Each reads after "with"."""
+    if variant.role == "federated":
+        yield from _of_federation(variant)
+    privacy = variant.settings["privacy"]
+    if variant.reads("privacy") and privacy["epsilon"] is not None:
+        yield f"noise for differential privacy (ε = {privacy['epsilon']:g})"
+    elif variant.reads("privacy") and privacy["clip"] is not None:
+        yield "each row's influence clipped, but no noise"
+    if variant.reads("train.logit_adjustment") and variant.settings["train"]["logit_adjustment"]:
+        yield "scores adjusted for rare classes"
+    yield from _of_decision(variant.settings["decision"])
+
+
+def _of_federation(variant: Variant) -> Iterator[str]:
+    settings = variant.settings
+    if variant.reads("train.mu") and settings["train"]["mu"]:
+        yield f"a pull towards the shared model (FedProx, μ = {settings['train']['mu']:g})"
+    if variant.reads("client") and settings["client"]["kind"] != "default":
+        yield _words(settings["client"], {}, "the client")
+    if variant.model_per_site:
+        yield "a model for each client"
+    if variant.reads("compression") and settings["compression"]["kind"] != "none":
+        yield _words(settings["compression"], COMPRESSORS, "updates compressed by")
+    if variant.reads("participation") and settings["participation"]["fraction"] < 1:
+        yield f"{settings['participation']['fraction']:.0%} of the clients at work at a time"
+    if variant.reads("participation") and settings["participation"]["dropout"]:
+        yield f"{settings['participation']['dropout']:.0%} of updates lost"
+    if variant.reads("trusted_rows") and settings["trusted_rows"]:
+        yield f"{plural(settings['trusted_rows'], 'trusted row')} at the server"
+
+
+def _of_decision(decision: Mapping[str, Any]) -> Iterator[str]:
+    if decision["calibrate"] != "none":
+        method = CALIBRATORS.get(decision["calibrate"], decision["calibrate"])
+        each = "" if decision["per"] == "global" else f" for each {decision['per']}"
+        yield f"scores calibrated{each} ({method})"
+    if decision["false_alarm_budget"] is not None:
+        yield f"a false-alarm budget of {100 * decision['false_alarm_budget']:g}%"
+    elif decision["objective"]:
+        yield "alarm thresholds chosen on validation rows"
+    elif decision["threshold"] is not None:
+        yield f"an alarm threshold of {decision['threshold']:g}"
+
+
+def _words(section: Mapping[str, Any], known: Mapping[str, str], noun: str) -> str:
+    if section["kind"] in known:
+        return known[section["kind"]].format(**section)
+    keys = ", ".join(f"{key} = {value_text(value)}" for key, value in section.items() if key != "kind")
+    name = section["kind"].rpartition("/")[2]  # a plug-in's folder says nothing to a reader
+    return f"{noun} {name} ({keys})" if keys else f"{noun} {name}"
+
+
+def _own_settings(variant: Variant, others: list[Variant]) -> list[str]:
+    """Such as "train.lr = 0.01", for each key in which one of the others differs."""
+    theirs = [_dotted(other.settings) for other in others]
+    return [
+        f"{key} = {'null' if value is None else value_text(value)}"
+        for key, value in _dotted(variant.settings).items()
+        if _matters(variant, key) and any(each.get(key) != value for each in theirs)
+    ]
+
+
+def _matters(variant: Variant, key: str) -> bool:
+    section = key.partition(".")[0]
+    if section == "partition":
+        return not variant.facts["pooled"]
+    return section in ("data", "model", "strategy", "decision") or variant.reads(key)
+
+
+def _dotted(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in settings.items():
+        found |= _dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return found

@@ -1,0 +1,133 @@
+"""The answer, for results whose values are chosen here."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from fedbench import Results
+from fedbench.report.answer import answer
+from tests.report.invented import SAMPLE, invent, variant
+
+FORMATS = Path(__file__).parents[1] / "formats"
+SKEWED = {"kind": "dirichlet", "alpha": 0.1}
+CENTRAL = {"best": variant("central", [0.95, 0.94, 0.96]), "worse": variant("central", [0.8, 0.8, 0.8])}
+PLAIN = variant("federated", [0.5, 0.52, 0.54], partition=SKEWED)
+
+
+@pytest.fixture
+def said(tmp_path):
+    return lambda variants, **more: answer(invent(tmp_path, variants, **more))
+
+
+def test_the_loss_and_what_wins_it_back_on_the_same_clients(said):
+    trees = variant("federated", [0.9, 0.92, 0.91], partition=SKEWED, model={"kind": "boosted_trees"})
+    assert said(CENTRAL | {"a": PLAIN, "b": trees, "easy": variant("federated", [0.93] * 3)}) == (
+        "On rows, federating costs up to 43.0 points of detection quality (macro-F1, out of 100): a scores 52.0, "
+        "against 95.0 for best, the best central model. On the same clients, b, with boosted trees, wins back 39.0 "
+        "of those points and scores 91.0."
+    )
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        (variant("federated", [0.96] * 3, partition=SKEWED, train={"mu": 1}), "μ = 1), wins back all of it"),
+        (variant("federated", [0.7, 0.4, 0.6], partition=SKEWED, train={"lr": 0.5}), "with train.lr = 0.5, wins"),
+        (variant("federated", [0.7, 0.4, 0.6], partition=SKEWED), "scores 56.7, which may be chance."),
+        (PLAIN, "No other variant on the same clients wins any of it back."),
+        (variant("federated", [0.9] * 3), "dealt to clients in another way, b scores 90.0."),
+        (variant("alone", [0.3] * 3, partition=SKEWED), "train alone score 30.0"),
+        (variant("federated", [0.1] * 3, card={"digest": "other"}), "costs 43.0 points"),
+    ],
+)
+def test_what_is_said_of_a_second_variant(said, other, expected):
+    assert expected in said(CENTRAL | {"a": PLAIN, "b": other})
+
+
+@pytest.mark.parametrize(
+    ("variants", "expected"),
+    [
+        (CENTRAL | {"a": variant("federated", [0.99, 0.9, 0.93])}, "100), which may be chance: a scores 94.0"),
+        (CENTRAL | {"a": variant("federated", [0.97] * 3)}, "shows no loss"),
+        (CENTRAL, "95.0, from best, 15.0 points ahead of worse. No federated model has results"),
+        ({"a": PLAIN}, "of a is 52.0. No central model has results"),
+        ({"a": variant("federated", [0.5])}, "On rows (one seed, so differences may be chance), "),
+        (CENTRAL | {"a": variant("federated", [0.5, None, None])}, "(2 of 9 runs failed), federating costs 45.0"),
+        ({"a": variant("federated", [None, None])}, "Every run failed"),
+        ({"a": variant("federated", [0.5, None]), "b": variant("central", [None, 0.9])}, "share no data and seed"),
+        ({"a": variant("federated", [0.5, 0.6], card={"synthetic": True})}, "On synthetic data, "),
+        ({"a": variant("federated", [0.5, 0.6], card={"warnings": ["A leak."]})}, "(see the warnings about the data)"),
+    ],
+)
+def test_it_says_no_more_than_the_results_do(said, variants, expected):
+    assert expected in said(variants)
+
+
+def test_claims_are_counted(said):
+    claims = [{"says": "?", "terms": [[1, "a", "all", "macro_f1"]], "above": bound} for bound in (0, 0.1, 0.52, 0.9)]
+    paper = {"name": "routing", "comparable": False, "departures": []}
+    assert said(CENTRAL | {"a": PLAIN}, claims=claims, paper=paper).startswith(
+        "On rows, of the study's 4 claims, 2 hold, 1 does not hold and 1 is inconclusive, though this is not the "
+        "paper's data. Federating costs 43.0 points"
+    )
+    assert "a verdict needs 3 seeds" in said({"a": variant("federated", [0.5, 0.6])}, claims=claims)
+
+
+def test_privacy(said):
+    def private(epsilon, quality, leak):
+        values = {("all", "macro_f1"): [quality] * 2, ("all", "membership_auc"): [leak] * 2}
+        return variant("federated", values, privacy={"epsilon": epsilon})
+
+    text = said({"a": private(8, 0.85, 0.55), "b": private(None, 0.9, 0.6), "c": private(1, 0.7, 0.51)})
+    assert "at ε = 8 costs 5.0 points" in text
+    assert "at the stricter ε = 1 it costs 20.0 points. It hinders" in text
+    assert "60.0 without privacy and 51.0 at ε = 1" in text
+
+
+@pytest.mark.parametrize(
+    ("missed", "false", "advice"),
+    [
+        (0.1, 0.009, "federating pays: with b, the average site catches 75.0% of its attacks (60.0% alone)"),
+        (0.1, 0.05, "but raises more false alarms"),
+        (0.4, 0.009, "makes no clear difference"),
+        (0.5, 0.005, "clearly more at none and clearly fewer at 1."),
+    ],
+)
+def test_sites(said, tmp_path, missed, false, advice):
+    def sites(role, north, false):
+        values = {(f"client:{site}", "false_alarm_rate"): [false] * 2 for site in ("north", "south")}
+        values |= {("client:north", "miss_rate"): [north] * 2, ("client:south", "miss_rate"): [0.4] * 2}
+        return variant(role, values, facts={"real_sites": True}, decision={"false_alarm_budget": 0.01})
+
+    (tmp_path / "thresholds.csv").write_text("variant,seed,scope,budget\nb,0,client:north,0.01\n")
+    assert advice in said({"a": sites("alone", 0.4, 0.005), "b": sites("federated", missed, false)})
+
+
+@pytest.mark.parametrize(
+    ("default", "tuned", "expected"),
+    [
+        ([0.55] * 3, [0.65] * 3, "went from 55.0 to 65.0 out of 100. That closes 25% of the gap to best (95.0)"),
+        ([0.55] * 3, [0.9, 0.4, 0.5], "tuning may have helped"),
+        ([0.55] * 3, [0.99] * 3, "the whole gap"),
+        ([0.96] * 3, [0.99] * 3, "no gap to close"),
+        ([0.55] * 3, [0.5] * 3, "tuning did not help"),
+    ],
+)
+def test_tuning(said, default, tuned, expected):
+    pair = {"default": variant("federated", default), "tuned": variant("federated", tuned)}
+    assert expected in said(CENTRAL | pair, tuning=SAMPLE["tuning"])
+
+
+def test_the_first_format():
+    results = Results(FORMATS / "1" / "tuned")
+    assert f"to {100 * results.table().at['tuned', 'macro_f1']:.1f} out of 100" in answer(results)
+
+
+def test_it_needs_no_matplotlib():
+    check = (
+        "import sys, fedbench.report.write, fedbench.report.answer as a;"
+        f"a.answer(a.Results({str(FORMATS / '1' / 'run')!r})); assert 'matplotlib' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", check], check=True)
