@@ -10,7 +10,7 @@ from fedbench.report.parts import capitalised, joined, plural, value_text
 MODELS = {
     "mlp": "a neural network",
     "logistic": "logistic regression",
-    "autoencoder": "an autoencoder, which learns what is normal",
+    "autoencoder": "an autoencoder of normal traffic",
     "random_forest": "a random forest",
     "lightgbm": "LightGBM's boosted trees",
     "boosted_trees": "boosted trees",
@@ -54,17 +54,21 @@ def descriptions(report: Report) -> dict[str, str]:
 
 def contrast(variant: Variant, other: Variant) -> str:
     """What `variant` has and `other` lacks, such as "boosted trees". Empty if their settings are the same."""
-    if _model(variant) != _model(other):  # the rest then follows from it, or matters less
-        return _model(variant)
+    if model_of(variant) != model_of(other):  # the rest then follows from it, or matters less
+        return model_of(variant)
     theirs = [_strategy(other), *_extras(other)]
     own = [words for words in (_strategy(variant), *_extras(variant)) if words not in theirs]
     return joined(own or _own_settings(variant, [other])[:3])
 
 
-def clients_of(report: Report, variant: Variant) -> str:
+def model_of(variant: Variant) -> str:
+    return _words(variant.settings["model"], MODELS, "the model")
+
+
+def _clients(report: Report, variant: Variant) -> str:
     """Such as "10 simulated clients with the same mix of classes (IID)"."""
     number = len(report.clients(variant.name))  # none if every run failed
-    noun = "real site" if variant.facts["real_sites"] else "simulated client"
+    noun = "site" if variant.facts["real_sites"] else "simulated client"
     counted = plural(number, noun) if number else f"{noun}s"
     if variant.facts["real_sites"]:
         return counted
@@ -72,19 +76,15 @@ def clients_of(report: Report, variant: Variant) -> str:
 
 
 def _sentence(report: Report, variant: Variant) -> str:
-    model = capitalised(_model(variant))
+    model = capitalised(model_of(variant))
     sentence = {
         "trivial": "The trivial baseline: it gives every row the same answer.",
         "pooled": f"{model}, trained centrally on everyone's rows.",
-        "alone": f"{model}, trained separately at each of {clients_of(report, variant)}. Nothing is shared.",
-        "federated": f"{model}, federated by {_strategy(variant)} over {clients_of(report, variant)}.",
+        "alone": f"{model}, trained separately at each of {_clients(report, variant)}. Nothing is shared.",
+        "federated": f"{model}, federated by {_strategy(variant)} over {_clients(report, variant)}.",
     }[variant.role]
     extras = list(_extras(variant))
     return f"{sentence} With {joined(extras)}." if extras and variant.role != "trivial" else sentence
-
-
-def _model(variant: Variant) -> str:
-    return _words(variant.settings["model"], MODELS, "the model")
 
 
 def _strategy(variant: Variant) -> str:

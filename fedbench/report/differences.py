@@ -28,7 +28,7 @@ class Difference(NamedTuple):
     @property
     def doubt(self) -> str:
         """To follow the figure in a sentence."""
-        return ", which may be chance" if self.doubtful else ""
+        return ", though the difference may be chance" if self.doubtful else ""
 
 
 def difference(report: Report, one: Variant, other: Variant, metric: str, scope: str = "all") -> Difference:

@@ -6,10 +6,9 @@ from typing import NamedTuple
 from fedbench.evaluation.table import find_metric
 
 # These run from 0 to 1, and so read best out of 100.
-SHARES = re.compile(
-    r"(.*(accuracy|f1|precision|recall|auc)|ece|.*_rate|membership_tpr|arrival_share)(_late_mean|_late_std)?"
-)
+SHARES = re.compile(r".*(accuracy|f1|precision|recall|auc)|ece|.*(alarm|miss)_rate|membership_tpr|arrival_share")
 COUNTED = {"rounds_to_target": "rounds"} | dict.fromkeys(("tn", "fp", "fn", "tp"), "rows")
+WORDS = {"bytes_up": "upload", "bytes_down": "download"}  # their headings mean nothing without the unit
 
 
 class NamedUnit(NamedTuple):
@@ -22,6 +21,7 @@ POINTS = NamedUnit("points", 0.01)
 
 def unit_of(metric: str) -> NamedUnit:
     """A metric without a unit, such as the log loss, is its own."""
+    metric = re.sub("_late_(mean|std)$", "", metric)
     if SHARES.fullmatch(metric):
         return POINTS
     row = find_metric(metric)
@@ -32,6 +32,6 @@ def unit_of(metric: str) -> NamedUnit:
 
 def in_words(metric: str) -> str:
     """Its heading as it reads within a sentence, without a unit."""
-    words = re.sub(r" \(.+\)$", "", find_metric(metric).heading)
+    words = WORDS.get(metric) or re.sub(r" \(.+\)$", "", find_metric(metric).heading)
     is_name = not words[1:2].islower() or words.startswith("Brier")
     return words if is_name else words[0].lower() + words[1:]

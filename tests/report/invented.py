@@ -22,7 +22,7 @@ FACTS = {
 def variant(role, values, *, facts=None, card=None, **settings):
     """`values` has macro-F1 for each seed, or such a list by scope and metric. None is a run that failed."""
     described = copy.deepcopy(SAMPLE["variants"]["default"])
-    described["settings"] = merge(merge(described["settings"], {"decision": UNDECIDED}), settings)
+    described["settings"] = merge(merge(described["settings"], {"decision": UNDECIDED, "train": {"mu": 0}}), settings)
     described["facts"] |= FACTS[role] | (facts or {})
     described["data"] |= {"warnings": []} | (card or {})
     return described, values if isinstance(values, dict) else {("all", "macro_f1"): values}

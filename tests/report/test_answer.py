@@ -12,8 +12,13 @@ from tests.report.invented import SAMPLE, invent, variant
 
 FORMATS = Path(__file__).parents[1] / "formats"
 SKEWED = {"kind": "dirichlet", "alpha": 0.1}
-CENTRAL = {"best": variant("central", [0.95, 0.94, 0.96]), "worse": variant("central", [0.8, 0.8, 0.8])}
-PLAIN = variant("federated", [0.5, 0.52, 0.54], partition=SKEWED)
+CENTRAL = {
+    "best": variant("central", [0.95, 0.94, 0.96], model={"kind": "random_forest"}),
+    "worse": variant("central", [0.8, 0.8, 0.8]),
+}
+PLAIN = variant(
+    "federated", {("all", "macro_f1"): [0.5, 0.52, 0.54], ("all", "label_jsd"): [0.5] * 3}, partition=SKEWED
+)
 
 
 @pytest.fixture
@@ -24,18 +29,19 @@ def said(tmp_path):
 def test_the_loss_and_what_wins_it_back_on_the_same_clients(said):
     trees = variant("federated", [0.9, 0.92, 0.91], partition=SKEWED, model={"kind": "boosted_trees"})
     assert said(CENTRAL | {"a": PLAIN, "b": trees, "easy": variant("federated", [0.93] * 3)}) == (
-        "On rows, federating costs up to 43.0 points of detection quality (macro-F1, out of 100): a scores 52.0, "
-        "against 95.0 for best, the best central model. On the same clients, b, with boosted trees, wins back 39.0 "
-        "of those points and scores 91.0."
+        "On rows, federating costs up to 43.0 points of detection quality (macro-F1, out of 100) where the clients' "
+        "classes differ: a neural network (a) scores 52.0, against 95.0 for the best central model, a random forest "
+        "(best). On the same clients, using boosted trees (b) wins back 39.0 of those points and scores 91.0."
     )
 
 
 @pytest.mark.parametrize(
     ("other", "expected"),
     [
-        (variant("federated", [0.96] * 3, partition=SKEWED, train={"mu": 1}), "μ = 1), wins back all of it"),
-        (variant("federated", [0.7, 0.4, 0.6], partition=SKEWED, train={"lr": 0.5}), "with train.lr = 0.5, wins"),
-        (variant("federated", [0.7, 0.4, 0.6], partition=SKEWED), "scores 56.7, which may be chance."),
+        (variant("federated", [0.96] * 3, partition=SKEWED, train={"mu": 1}), "μ = 1) (b) wins back all of it"),
+        (variant("federated", [0.7, 0.4, 0.6], partition=SKEWED, train={"lr": 0.5}), "using train.lr = 0.5 (b) wins"),
+        (variant("federated", [0.7, 0.4, 0.6], partition=SKEWED), "scores 56.7, though the difference may be chance."),
+        (variant("federated", [0.1] * 3, privacy={"epsilon": 1}), "federating costs 43.0 points"),
         (PLAIN, "No other variant on the same clients wins any of it back."),
         (variant("federated", [0.9] * 3), "dealt to clients in another way, b scores 90.0."),
         (variant("alone", [0.3] * 3, partition=SKEWED), "train alone score 30.0"),
@@ -49,7 +55,10 @@ def test_what_is_said_of_a_second_variant(said, other, expected):
 @pytest.mark.parametrize(
     ("variants", "expected"),
     [
-        (CENTRAL | {"a": variant("federated", [0.99, 0.9, 0.93])}, "100), which may be chance: a scores 94.0"),
+        (
+            CENTRAL | {"a": variant("federated", [0.99, 0.9, 0.93])},
+            "100), though the difference may be chance: a neural network (a)",
+        ),
         (CENTRAL | {"a": variant("federated", [0.97] * 3)}, "shows no loss"),
         (CENTRAL, "95.0, from best, 15.0 points ahead of worse. No federated model has results"),
         ({"a": PLAIN}, "of a is 52.0. No central model has results"),
@@ -69,9 +78,10 @@ def test_claims_are_counted(said):
     claims = [{"says": "?", "terms": [[1, "a", "all", "macro_f1"]], "above": bound} for bound in (0, 0.1, 0.52, 0.9)]
     paper = {"name": "routing", "comparable": False, "departures": []}
     assert said(CENTRAL | {"a": PLAIN}, claims=claims, paper=paper).startswith(
-        "On rows, of the study's 4 claims, 2 hold, 1 does not hold and 1 is inconclusive, though this is not the "
+        "On rows, 2 of the study's 4 claims hold, 1 does not hold and 1 is inconclusive, though this is not the "
         "paper's data. Federating costs 43.0 points"
     )
+    assert "the study's claim does not hold." in said({"a": PLAIN}, claims=claims[3:])
     assert "a verdict needs 3 seeds" in said({"a": variant("federated", [0.5, 0.6])}, claims=claims)
 
 
@@ -81,28 +91,30 @@ def test_privacy(said):
         return variant("federated", values, privacy={"epsilon": epsilon})
 
     text = said({"a": private(8, 0.85, 0.55), "b": private(None, 0.9, 0.6), "c": private(1, 0.7, 0.51)})
-    assert "at ε = 8 costs 5.0 points" in text
-    assert "at the stricter ε = 1 it costs 20.0 points. It hinders" in text
+    assert "costs 5.0 points of detection quality (macro-F1, out of 100) at ε = 8" in text
+    assert "; at the stricter ε = 1 it costs 20.0 points. It hinders" in text
     assert "60.0 without privacy and 51.0 at ε = 1" in text
 
 
 @pytest.mark.parametrize(
     ("missed", "false", "advice"),
     [
-        (0.1, 0.009, "federating pays: with b, the average site catches 75.0% of its attacks (60.0% alone)"),
-        (0.1, 0.05, "but raises more false alarms"),
-        (0.4, 0.009, "makes no clear difference"),
-        (0.5, 0.005, "clearly more at none and clearly fewer at 1."),
+        ((0.1, 0.4), 0.009, "federating pays: with b, the average site catches 75.0% of its attacks (60.0% alone)"),
+        ((0.1, 0.4), 0.05, "but raises more false alarms"),
+        ((0.4, 0.4), 0.009, "makes no clear difference"),
+        ((0.1, 0.5), 0.005, "helps some sites and harms others"),
+        ((0.5, 0.4), 0.005, "at none of the 2 sites with attacks, and clearly fewer at 1."),
     ],
 )
 def test_sites(said, tmp_path, missed, false, advice):
-    def sites(role, north, false):
+    def sites(role, missed, false):
+        north, south = missed
         values = {(f"client:{site}", "false_alarm_rate"): [false] * 2 for site in ("north", "south")}
-        values |= {("client:north", "miss_rate"): [north] * 2, ("client:south", "miss_rate"): [0.4] * 2}
+        values |= {("client:north", "miss_rate"): [north] * 2, ("client:south", "miss_rate"): [south] * 2}
         return variant(role, values, facts={"real_sites": True}, decision={"false_alarm_budget": 0.01})
 
     (tmp_path / "thresholds.csv").write_text("variant,seed,scope,budget\nb,0,client:north,0.01\n")
-    assert advice in said({"a": sites("alone", 0.4, 0.005), "b": sites("federated", missed, false)})
+    assert advice in said({"a": sites("alone", (0.4, 0.4), 0.005), "b": sites("federated", missed, false)})
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,7 @@
 from fedbench.evaluation.claims import LEAST_SEEDS
 from fedbench.report.context import Report
 from fedbench.report.findings.federating import cost_of_federating
-from fedbench.report.parts import joined, plural
-
-VERBS = {
-    "holds": ("holds", "hold"),
-    "does not hold": ("does not hold", "do not hold"),
-    "inconclusive": ("is inconclusive", "are inconclusive"),
-}
+from fedbench.report.parts import joined
 
 
 def claims_of_paper(report: Report) -> list[str]:
@@ -24,13 +18,18 @@ def claims_held(report: Report) -> list[str]:
 
 def _tally(report: Report) -> str:
     verdicts = report.results.claims["verdict"].tolist()
-    claims = f"the study's {plural(len(verdicts), 'claim')}"
+    claims = f"the study's {len(verdicts):,} claims" if len(verdicts) > 1 else "the study's claim"
     if len(report.seeds) < LEAST_SEEDS:
         return f"{claims} cannot be judged, since a verdict needs {LEAST_SEEDS} seeds."
-    counts = [
-        f"{verdicts.count(verdict)} {one if verdicts.count(verdict) == 1 else several}"
-        for verdict, (one, several) in VERBS.items()
-        if verdict in verdicts
-    ]
     elsewhere = ", though this is not the paper's data" if report.paper and not report.paper.comparable else ""
-    return f"of {claims}, {joined(counts)}{elsewhere}."
+    if set(verdicts) == {"inconclusive"}:
+        return f"the results do not settle {claims}."
+    if len(verdicts) == 1:
+        return f"{claims} {verdicts[0]}{elsewhere}."
+    held, failed, unsettled = map(verdicts.count, ("holds", "does not hold", "inconclusive"))
+    counts = [f"{held or 'none'} of {claims} {'hold' if held > 1 else 'holds'}"]
+    if failed and (held or unsettled):
+        counts.append(f"{failed} {'do' if failed > 1 else 'does'} not hold")
+    if unsettled:
+        counts.append(f"{unsettled} {'are' if unsettled > 1 else 'is'} inconclusive")
+    return f"{joined(counts)}{elsewhere}."

@@ -3,30 +3,36 @@
 import math
 
 from fedbench.report.context import TRAINED, Report, Role, Variant
-from fedbench.report.descriptions import contrast
+from fedbench.report.descriptions import contrast, model_of
 from fedbench.report.differences import Difference, difference
+from fedbench.report.families import has_privacy
 
 METRIC = "macro_f1"  # accuracy would hide the rare attacks
 QUALITY = "detection quality (macro-F1, out of 100)"
+SKEWED = 0.1  # bits between a client's mix of classes and everyone's
 ROLES: dict[Role, str] = {"pooled": "central", "federated": "federated"}
 
 
 def cost_of_federating(report: Report) -> list[str]:
     for central in report.ranked("pooled"):
-        if federated := _comparable(report, central, report.ranked("federated")):
-            return _against(report, central, federated)
+        if federated := comparable(report, central, report.ranked("federated")):
+            # What privacy costs is not federating's doing.
+            return _against(report, central, [v for v in federated if not _is_private(v)] or federated)
     return []
 
 
 def _against(report: Report, central: Variant, federated: list[Variant]) -> list[str]:
     weakest = federated[-1]
     loss = difference(report, central, weakest, METRIC)
-    scores = f"{_score(report, weakest)}, against {_score(report, central)} for {central.name}, the best central model"
+    same = model_of(central) == model_of(weakest)
+    whose = f"when trained centrally ({central.name})" if same else f"for the best central model, {_named(central)}"
+    scores = f"{_named(weakest)} scores {_score(report, weakest)}, against {_score(report, central)} {whose}"
+    subject = "federating with privacy" if _is_private(weakest) else "federating"
     if loss.sign <= 0:
-        who = f"the weakest federated variant, {weakest.name}," if len(federated) > 1 else weakest.name
-        return [f"federating shows no loss of {QUALITY}: {who} scores {scores}."]
+        return [f"{subject} shows no loss of {QUALITY}: {'at worst, ' if len(federated) > 1 else ''}{scores}."]
     most = "up to " if len(federated) > 1 else ""
-    cost = f"federating costs {most}{loss.points} of {QUALITY}{loss.doubt}: {weakest.name} scores {scores}."
+    where = " where the clients' classes differ" if report.number(weakest.name, "label_jsd").mean > SKEWED else ""
+    cost = f"{subject} costs {most}{loss.points} of {QUALITY}{where}{loss.doubt}: {scores}."
     return [cost, *_remedy(report, central, federated, loss)]
 
 
@@ -40,12 +46,12 @@ def _remedy(report: Report, central: Variant, federated: list[Variant], loss: Di
     if gain.sign <= 0:
         return ["no other variant on the same clients wins any of it back."]
     change = contrast(best, weakest)
-    how = f", with {change}," if change else ""
+    how = f"using {change} ({best.name})" if change else best.name
     if difference(report, central, best, METRIC).sign <= 0:
         amount = "all of it"
     else:
         amount = f"{100 * min(gain.mean, loss.mean):.1f} of those points"
-    return [f"on the same clients, {best.name}{how} wins back {amount} and scores {_score(report, best)}{gain.doubt}."]
+    return [f"on the same clients, {how} wins back {amount} and scores {_score(report, best)}{gain.doubt}."]
 
 
 def _with_other_clients(report: Report, best: Variant) -> list[str]:
@@ -60,7 +66,7 @@ def _against_alone(report: Report, federated: Variant) -> list[str]:
 def best_variant(report: Report) -> list[str]:
     """For any results at all: those without both a central and a federated model end here."""
     best, *others = report.ranked(*TRAINED) or report.select()
-    others = _comparable(report, best, others)
+    others = comparable(report, best, others)
     if not others:
         return [f"the {QUALITY} of {best.name} is {_score(report, best)}.", _missing(report)]
     lead = difference(report, best, others[0], METRIC)
@@ -75,7 +81,7 @@ def _missing(report: Report) -> str:
     return f"no {' or '.join(lacking)} model has results, so the cost of federating is unknown."
 
 
-def _comparable(report: Report, variant: Variant, others: list[Variant]) -> list[Variant]:
+def comparable(report: Report, variant: Variant, others: list[Variant]) -> list[Variant]:
     """Those that were scored on the same data and classes, in at least one of the same seeds."""
     return [
         other
@@ -83,6 +89,14 @@ def _comparable(report: Report, variant: Variant, others: list[Variant]) -> list
         if (other.card["digest"], other.classes) == (variant.card["digest"], variant.classes)
         and not math.isnan(difference(report, variant, other, METRIC).mean)
     ]
+
+
+def _is_private(variant: Variant) -> bool:
+    return variant.reads("privacy") and has_privacy(variant, "epsilon", "clip")
+
+
+def _named(variant: Variant) -> str:
+    return f"{model_of(variant)} ({variant.name})"
 
 
 def _score(report: Report, variant: Variant) -> str:

@@ -52,6 +52,8 @@ def _best(report: Report, role: str) -> Variant | None:
 
 
 def _advice(report: Report, federated: Variant, alone: Variant) -> str:
+    if {1, -1} <= set(_signs_by_site(report, federated, alone)):  # which the average would hide
+        return "federating helps some sites and harms others"
     more_caught = difference(report, alone, federated, MISSED, OWN).clear_sign
     more_false = difference(report, federated, alone, FALSE_ALARMS, OWN).clear_sign
     worst = max(report.number(variant.name, FALSE_ALARMS, OWN).mean for variant in (federated, alone))
@@ -60,13 +62,20 @@ def _advice(report: Report, federated: Variant, alone: Variant) -> str:
     return ADVICE[more_caught, more_false]
 
 
-def _site_by_site(report: Report, federated: Variant, alone: Variant) -> str:
+def _signs_by_site(report: Report, federated: Variant, alone: Variant) -> list[int]:
+    """For each site with attacks, 1 if it clearly catches more than alone, and −1 if fewer."""
     changes = [difference(report, alone, federated, MISSED, site) for site in report.clients(federated.name)]
-    signs = [change.clear_sign for change in changes if not math.isnan(change.mean)]
+    return [change.clear_sign for change in changes if not math.isnan(change.mean)]
+
+
+def _site_by_site(report: Report, federated: Variant, alone: Variant) -> str:
+    signs = _signs_by_site(report, federated, alone)
     clearly = " clearly" if len(report.seeds) > 1 else ""
+    if not any(signs):
+        return f"no single site catches{clearly} more or fewer attacks than alone."
     return (
-        f"of {plural(len(signs), 'site')} with attacks, it catches{clearly} more at {signs.count(1) or 'none'} "
-        f"and{clearly} fewer at {signs.count(-1) or 'none'}."
+        f"it catches{clearly} more than training alone at {signs.count(1) or 'none'} of the "
+        f"{plural(len(signs), 'site')} with attacks, and{clearly} fewer at {signs.count(-1) or 'none'}."
     )
 
 
