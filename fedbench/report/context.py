@@ -86,6 +86,12 @@ class Report:
         cards = (variant.card for variant in self.variants.values())
         return ", ".join(dict.fromkeys(marked(card, _sources(card)) for card in cards))
 
+    @property
+    def lacks_runs(self) -> bool:
+        """Whether the runs' own folders were removed, as before a folder is shared."""
+        folders = [self.run_path(variant.name, seed) for variant in self.select() for seed in variant.seeds]
+        return bool(folders) and not any(folder.is_dir() for folder in folders)
+
     def select(self, names: Sequence[str] | None = None, roles: Sequence[Role] = ()) -> list[Variant]:
         """Of the named variants, or of all, those that have results."""
         chosen = (self.variants.get(name) for name in (self.variants if names is None else names))

@@ -21,12 +21,18 @@ TEX = {
     "−": "$-$",
     "×": r"$\times$",
     "…": r"\ldots{}",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
+    "≈": r"$\approx$",
     "α": r"$\alpha$",
+    "β": r"$\beta$",
     "δ": r"$\delta$",
     "ε": r"$\varepsilon$",
     "μ": r"$\mu$",
     "σ": r"$\sigma$",
 }
+PAPERS_NUMBER = re.compile(r"^(Table|Figure) \d+(, continued)?[.:] ")
+PROSE_WIDTH = 0.66  # of a line, shared by the columns that wrap
 
 
 def as_csv(table: Table, data: str) -> str:
@@ -75,16 +81,21 @@ def _markdown(cell: Cell) -> str:
 
 
 def as_latex(table: Table, data: str) -> str:
-    def line(cells: Iterable[Cell]) -> str:
-        return " & ".join(map(_latex, cells)) + r" \\"
+    prose = table.prose  # sentences wrap, or shrinking the table to the line would leave it too small to read
 
+    def line(cells: Iterable[Cell]) -> str:
+        texts = zip(map(_latex, cells), prose, strict=True)
+        return " & ".join(_wrapped(text, PROSE_WIDTH / sum(prose)) if long else text for text, long in texts) + r" \\"
+
+    caption = PAPERS_NUMBER.sub("", table.caption)  # LaTeX numbers the table itself. The label keeps the paper's
     lines = [
         r"% Needs \usepackage{adjustbox,booktabs}.",
         r"\begin{table}",
         r"\centering\small",
-        rf"\caption{{{_latex(f'{table.caption} Data: {data}. {table.note}'.strip())}}}",
+        rf"\caption{{{_latex(f'{caption} Data: {data}. {table.note}'.strip())}}}",
         rf"\label{{tab:{table.name}}}",
-        r"\begin{adjustbox}{max width=\linewidth}",
+        r"\smallskip",
+        r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.8\textheight}",
         rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}",
         r"\toprule",
         line(table.columns),
@@ -96,6 +107,11 @@ def as_latex(table: Table, data: str) -> str:
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _wrapped(text: str, share: float) -> str:
+    """In a box, since a ragged `p` column would need another package."""
+    return rf"\parbox[t]{{{share:.2f}\linewidth}}{{\raggedright {text}\strut}}"
 
 
 def _latex(cell: Cell) -> str:

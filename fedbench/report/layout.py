@@ -4,20 +4,17 @@ from fedbench.report.papers import BlockList
 
 SECTIONS: dict[str, BlockList] = {
     "Summary": [
-        {"kind": "answer"},
-        {"kind": "statement"},
-        {"kind": "site_alarms", "name": "site_alarms"},
         {"kind": "short_of_rows"},
+        {"kind": "variants", "name": "variants"},
+        {"kind": "verdicts"},
+        {"kind": "site_alarms", "name": "site_alarms"},
         {"kind": "simulation"},
-        {"kind": "overview"},
-        {"kind": "audit"},
         {"kind": "site_gains", "name": "site_gains"},
         {"kind": "site_rates", "name": "site_rates"},
         {"kind": "site_differences", "name": "site_differences"},
         {"kind": "sites", "name": "sites"},
         {"kind": "tuning_gain", "name": "tuning_gain"},
         {"kind": "gap"},
-        {"kind": "verdicts"},
         {"kind": "failures"},
     ],
     "Tuning": [
@@ -136,6 +133,11 @@ SECTIONS: dict[str, BlockList] = {
             "note": "A training that came from the cache keeps the times of the run that made it.",
         },
     ],
-    "Data and settings": [{"kind": "preparation"}, {"kind": "settings"}],
+    "Data and settings": [{"kind": "provenance"}, {"kind": "preparation"}, {"kind": "settings"}],
 }
-PAGE: BlockList = [{"kind": "section", "title": title, "blocks": blocks} for title, blocks in SECTIONS.items()]
+# Above the list of sections: the answer, and any reason to doubt it.
+OPENING: BlockList = [{"kind": "answer"}, {"kind": "cautions"}, {"kind": "unreal_sites"}]
+PAGE: BlockList = [
+    *OPENING,
+    *({"kind": "section", "title": title, "blocks": blocks} for title, blocks in SECTIONS.items()),
+]

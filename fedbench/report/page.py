@@ -14,6 +14,8 @@ from fedbench.report.layout import PAGE
 from fedbench.report.parts import Chart, Part, Table, plain
 from fedbench.results.results import Results
 
+DOWNLOADS = {"csv": "text/csv", "tex": "application/x-tex"}
+
 
 def write_page(results: Results) -> None:
     report, folder = Report(results), results.folder
@@ -23,10 +25,16 @@ def write_page(results: Results) -> None:
     with house_style():
         parts = list(build(report, PAGE))
         images = {p.name: _save_chart(report, p, folder / "figures") for p in parts if isinstance(p, Chart)}
-    for table in (part for part in parts if isinstance(part, Table)):
-        for suffix, convert in FORMATS.items():
-            _write(folder / "tables" / f"{table.name}.{suffix}", convert(table, report.data_name))
-    _write(folder / "report.html", _html(report, parts, images))
+    downloads = {p.name: _save_table(report, p, folder / "tables") for p in parts if isinstance(p, Table)}
+    _write(folder / "report.html", _html(report, parts, images, downloads))
+
+
+def _save_table(report: Report, table: Table, folder: Path) -> dict[str, str]:
+    """Returns an address for each download, by suffix. They hold the files, since the page may be sent alone."""
+    content = {suffix: convert(table, report.data_name) for suffix, convert in FORMATS.items()}
+    for suffix, text in content.items():
+        _write(folder / f"{table.name}.{suffix}", text)
+    return {suffix: _address(f"{media};charset=utf-8", content[suffix].encode()) for suffix, media in DOWNLOADS.items()}
 
 
 def _save_chart(report: Report, chart: Chart, folder: Path) -> str:
@@ -36,10 +44,14 @@ def _save_chart(report: Report, chart: Chart, folder: Path) -> str:
     content = {suffix: render(chart.figure, suffix) for suffix in UNDATED}
     for suffix, rendered in content.items():
         (folder / f"{chart.name}.{suffix}").write_bytes(rendered)
-    return f"data:image/svg+xml;base64,{b64encode(content['svg']).decode()}"
+    return _address("image/svg+xml", content["svg"])
 
 
-def _html(report: Report, parts: list[Part], images: dict[str, str]) -> str:
+def _address(media: str, content: bytes) -> str:
+    return f"data:{media};base64,{b64encode(content).decode()}"
+
+
+def _html(report: Report, parts: list[Part], images: dict[str, str], downloads: dict[str, dict[str, str]]) -> str:
     environment = Environment(
         loader=PackageLoader("fedbench.report"),
         autoescape=True,
@@ -54,6 +66,7 @@ def _html(report: Report, parts: list[Part], images: dict[str, str]) -> str:
         synthetic=report.synthetic,
         parts=[(type(part).__name__, part) for part in parts],
         images=images,
+        downloads=downloads,
     )
 
 

@@ -11,6 +11,8 @@ from fedbench.evaluation.metrics import NAN
 if TYPE_CHECKING:  # the terminal asks for the answer, and should not wait for Matplotlib
     from matplotlib.figure import Figure
 
+LONGEST_LABEL = 40  # characters
+
 
 @dataclass(frozen=True)
 class Number:
@@ -44,6 +46,13 @@ class Heading:
 
 
 @dataclass(frozen=True)
+class Lead:
+    """The paragraph that the page is for."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Paragraph:
     text: str
     warning: bool = False
@@ -69,6 +78,15 @@ class Table:
     def numeric(self) -> list[bool]:
         return [any(isinstance(row[k], Number) for row in self.rows) for k in range(len(self.columns))]
 
+    @property
+    def prose(self) -> list[bool]:
+        """Which columns hold sentences, and so must wrap."""
+        return [any(_is_prose(row[k]) for row in self.rows) for k in range(len(self.columns))]
+
+
+def _is_prose(cell: Cell) -> bool:
+    return isinstance(cell, str) and len(cell) > LONGEST_LABEL and cell.count(" ") > 3
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -77,7 +95,7 @@ class Chart:
     figure: "Figure"
 
 
-Part = Heading | Paragraph | Bullets | Table | Chart
+Part = Heading | Lead | Paragraph | Bullets | Table | Chart
 
 
 def plain(text: object) -> str:

@@ -21,4 +21,8 @@ def block(function: Block) -> Block:
 def build(report: Report, layout: BlockList) -> Parts:
     for entry in layout:
         keys = dict(entry)
-        yield from BLOCKS[keys.pop("kind")](report, **keys)
+        try:
+            yield from BLOCKS[keys.pop("kind")](report, **keys)
+        except FileNotFoundError:
+            if not report.lacks_runs:  # without any, the page does without the blocks that read them, and says so
+                raise

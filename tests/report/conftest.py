@@ -10,13 +10,15 @@ class Page(HTMLParser):
     def __init__(self, folder):
         super().__init__()
         self.tags, self.links, self.pieces, self.tables = set(), [], [], {}
-        self.cell = None
+        self.cell, self.downloads = None, {}
         self.feed((folder / "report.html").read_text(encoding="utf-8"))
         self.text = re.sub(r"\s+", " ", "".join(self.pieces))
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
         self.links += [value for key, value in attributes if key in ("href", "src")]
+        if name := dict(attributes).get("download"):
+            self.downloads[name] = dict(attributes)["href"]
         if tag == "table":
             self.rows = self.tables[dict(attributes)["id"]] = []
         elif tag == "tr":

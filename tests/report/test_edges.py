@@ -1,6 +1,8 @@
 """Studies that leave a report little to show, or too much."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -40,7 +42,7 @@ def test_every_run_failed(read_page):
     page = read_page(results.folder)
     assert "2 of 2 runs failed" in page.text
     assert "diverged" in page.row("failures", "fedavg_iid", "0, 1")["Reason"]
-    assert list(page.tables) == ["failures", "classes", "settings"]
+    assert list(page.tables) == ["variants", "failures", "classes", "settings"]
     assert not figures(results)
 
 
@@ -89,7 +91,7 @@ def test_a_federated_variant_may_have_a_model_for_each_site(read_page, undrawn):
     assert page.row("gap", "fedavg_iid, all rows")
     assert page.row("traffic", "fedavg_iid, all rows")["Up (MB)"]
     assert not page.row("traffic", "fedavg_iid, own rows")["Up (MB)"]
-    assert f"fedavg_iid scores {100 * results.table().at['fedavg_iid', 'macro_f1']:.1f}" in page.text
+    assert f"(fedavg_iid) scores {100 * results.table().at['fedavg_iid', 'macro_f1']:.1f}" in page.text
     assert "with each client's model on its own rows" in page.text
     assert "fedavg_iid, own rows" in comparison(results).columns[0].cells
 
@@ -100,3 +102,12 @@ def test_notes_on_the_settings_are_shown_as_text(read_page, undrawn):
     page = read_page(rewritten(results.folder, results.manifest | {"notes": [note]}).folder)
     assert note in page.text
     assert "b" not in page.tags
+
+
+def test_a_folder_of_the_first_format_without_its_runs(read_page, undrawn):
+    folder = shutil.copytree(Path(__file__).parents[1] / "formats" / "1" / "tuned", Path("tuned"))
+    write_report(results := Results(folder))
+    page = read_page(folder)
+    assert page.row("comparison", "rf")["Accuracy"] == f"{results.table().at['rf', 'accuracy']:.3f}"
+    assert "This folder has no runs/" in page.text
+    assert "confusion" not in page.tables

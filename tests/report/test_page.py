@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+from urllib.request import urlopen
 from xml.etree import ElementTree
 
 import matplotlib
@@ -11,6 +12,7 @@ import pytest
 from sklearn.metrics import confusion_matrix, roc_auc_score, roc_curve
 
 from fedbench import Results
+from fedbench.report.answer import answer
 from fedbench.report.blocks.clients import class_counts
 from fedbench.report.context import Report
 from fedbench.report.roc import FALSE_POSITIVE_RATES, true_positive_rates
@@ -68,13 +70,15 @@ def words(results, figure):
     return [element.text for element in svg.iter("{http://www.w3.org/2000/svg}text")]
 
 
-def test_it_opens_with_the_data_the_gap_and_the_verdicts(results, page):
+def test_it_opens_with_the_answer_and_leaves_the_hash_for_the_end(results, page):
     digest = results.manifest["variants"]["alone"]["data"]["digest"]
     for fact in (f"{DATA}, 550 rows of 557 read", digest, "3 seeds (0, 1, 2)", "strict protocol"):
-        assert fact in page.text
-    assert list(page.tables)[:3] == ["gap", "verdicts", "comparison"]
+        assert page.text.index(fact) > page.text.rindex("Data and settings")
+    assert page.text.index(answer(results)) < page.text.index("Summary")
+    assert list(page.tables)[:4] == ["variants", "verdicts", "gap", "comparison"]
     ours, best = (values(results, name, "macro_f1").mean() for name in (FEDERATED, "=rf"))
     assert page.row("gap", FEDERATED)["Macro-F1"] == printed(100 * (ours - best), "+.1f")
+    assert page.row("variants", FEDERATED)["Macro-F1 (points)"] == printed(100 * ours, ".1f")
     assert page.row("verdicts", "A <em>forest")["Verdict"] == "holds"
     assert "0.4321" not in page.text
     assert "Synthetic" not in page.text
@@ -140,8 +144,17 @@ def test_preparation(page):
 
 def test_the_page_is_offline_and_names_add_no_markup(page):
     assert not page.tags & {"script", "link", "b", "i", "u", "s", "em"}
-    assert all(link.startswith(("#", "data:image/svg+xml")) for link in page.links)
+    assert all(
+        link.startswith(("#", "data:image/svg+xml", "data:text/csv", "data:application/x-tex")) for link in page.links
+    )
     assert page.tables["class_f1"][0][1:] == list(CLASSES)
+
+
+def test_the_page_holds_each_tables_csv_and_latex(results, page):
+    assert set(page.downloads) == {f"{name}.{suffix}" for name in page.tables for suffix in ("csv", "tex")}
+    for name, address in page.downloads.items():
+        with urlopen(address) as download:
+            assert download.read().decode() == exported(results, name)
 
 
 def test_names_stay_text_in_exported_tables(results):

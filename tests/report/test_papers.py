@@ -39,6 +39,12 @@ def test_synthetic_data_is_marked_everywhere_and_meets_no_published_value(synthe
     assert page.text.count("Synthetic data") == 1 + len(figures) + len(page.tables)
 
 
+def test_latex_numbers_a_table_itself(synthetic):
+    tables = synthetic.folder / "tables"
+    assert (tables / "paper_table_7.md").read_text(encoding="utf-8").startswith("Table 7: F1 of the classes")
+    assert r"\caption{F1 of the classes" in (tables / "paper_table_7.tex").read_text(encoding="utf-8")
+
+
 def test_published_values_stand_beside_comparable_ones(synthetic, tmp_path, read_page, undrawn):
     folder = shutil.copytree(synthetic.folder, tmp_path / "copy")
     paper = synthetic.manifest["paper"] | {"comparable": True}

@@ -29,12 +29,13 @@ def test_intervals_equal_scipys_and_more_seeds_do_not_narrow_them(hits, rows):
     assert (found.mean, found.low, found.high) == pytest.approx((hits / rows, *binomtest(hits, rows).proportion_ci()))
 
 
-def test_it_opens_with_one_table_and_shows_what_a_site_gains(read_page):
+def test_it_shows_what_a_site_gains(read_page):
     exports(Path("exports"))
     results = sites("data.split=time", only=["alone", "federated"])
     page, north = read_page(results.folder), results.table("client:north")
-    assert list(page.tables)[:3] == ["site_alarms", "site_gains", "site_differences"]
-    assert "federating pays" in page.text
+    assert list(page.tables)[:4] == ["variants", "site_alarms", "site_gains", "site_differences"]
+    caught = (north["recall"] + results.table("client:south")["recall"]) / 2  # quiet has no attacks
+    assert f"site catches {caught['federated']:.1%} of its attacks ({caught['alone']:.1%} alone)" in page.text
     ours = north.loc["federated"]
     tp, fn, fp, tn = (int(ours[count]) for count in ("tp", "fn", "fp", "tn"))
     low, high = binomtest(tp, tp + fn).proportion_ci()
@@ -54,7 +55,7 @@ def test_it_opens_with_one_table_and_shows_what_a_site_gains(read_page):
     assert page.row("site_differences", "quiet")["Feature JSD (bits)"] == f"{quiet['jsd']:.3f}"
     assert "This is a simulation" in page.text
     assert "Too few normal rows" not in page.text
-    assert "The audit of the data warns: Calling every row 'normal' is 83.9% accurate" in page.text
+    assert "The audit of the data also notes: Calling every row 'normal' is 83.9% accurate" in page.text
 
 
 def test_it_shows_a_drift_under_time_that_random_hides(read_page):

@@ -35,3 +35,14 @@ def test_the_miss_rate_by_original_rows_is_shown(cli, read_page):
     done = cli("run", *QUICK, "--data", "flows.csv", "--only", "majority,fedavg_iid")
     assert "misses by original rows" in done.out
     assert read_page(Path("out")).row("original_rows", "majority")["Miss rate by original rows"] == "1.000"
+
+
+def test_a_leak_stands_beside_the_answer_and_a_handled_warning_at_the_end(cli, read_page):
+    frame = flows({"normal": 400, "dos": 200, "scan": 30})
+    frame.assign(verdict=frame["attack"].map({"normal": 0.5, "dos": 1.5, "scan": 2.5}) + frame["noise"] / 99).to_csv(
+        "flows.csv", index=False
+    )
+    cli("run", *QUICK, "--data", "flows.csv", "--only", "majority")
+    text = read_page(Path("out")).text
+    assert text.index("see the warnings") < text.index("'verdict' alone gives the label away") < text.index("Summary")
+    assert text.index("With under 50 rows") > text.rindex("Data and settings")

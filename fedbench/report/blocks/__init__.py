@@ -21,6 +21,7 @@ from fedbench.report.blocks import (
     structure,
     tables,
     tuning,
+    verdicts,
 )
 from fedbench.report.registry import build
 
@@ -46,4 +47,5 @@ __all__ = [
     "structure",
     "tables",
     "tuning",
+    "verdicts",
 ]

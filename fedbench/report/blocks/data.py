@@ -2,11 +2,42 @@
 
 from typing import Any
 
-from fedbench.report.context import Report, Variant, describe
-from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, count, numbered
+from fedbench.report.audit import handled
+from fedbench.report.context import Report, Variant, describe, marked
+from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, count, numbered, plural
 from fedbench.report.registry import Parts, block
 
 LONGEST_OPEN_TABLE = 20
+
+
+@block
+def provenance(report: Report) -> Parts:
+    seeds = ", ".join(map(str, report.seeds))
+    yield Paragraph(
+        f"The study {report.manifest['name']} ran {plural(len(report.variants), 'variant')} "
+        f"with {plural(len(report.seeds), 'seed')} ({seeds})."
+    )
+    for sentence in dict.fromkeys(map(_data_sentence, report.variants.values())):
+        yield Paragraph(sentence)
+    if report.lacks_runs:
+        yield Paragraph("This folder has no runs/, so the tables and figures that need single rows are left out.")
+    if found := handled(report):
+        yield Bullets("The audit of the data also notes:", found)
+
+
+def _data_sentence(variant: Variant) -> str:
+    card = variant.card
+    if card["sites"]:
+        return (
+            f"Data: {sum(card['classes_after'].values()):,} traces from {card['rows_read']:,} events read, at the "
+            f"sites in the summary. A trace is anomalous if any of its events is. Hash: {card['digest']}."
+        )
+    return (
+        f"Data: {marked(card, card['name'])}, {sum(card['classes_after'].values()):,} "
+        f"rows of {card['rows_read']:,} read, {len(variant.classes)} classes from the column "
+        f"'{card['label']}', under the {variant.settings['data']['protocol']} protocol. "
+        f"Hash: {card['digest']}."
+    )
 
 
 @block
@@ -50,7 +81,7 @@ def settings(report: Report) -> Parts:
         yield Bullets("Notes on the study's settings:", report.manifest["notes"])
     yield Table(
         "settings",
-        "What each variant is.",
+        "Each variant's main settings.",
         ["Variant", "Model", "Strategy", "Client", "Partition", "Proximal μ", "Compression", "Decision"],
         [_settings(variant) for variant in report.variants.values()],
         "study.json holds every setting.",

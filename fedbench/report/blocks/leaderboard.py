@@ -13,7 +13,7 @@ from fedbench.report.drawing import MARKERS, VARIANT_COLOURS, label, legend, pan
 from fedbench.report.intervals import over_seeds
 from fedbench.report.looks import styles
 from fedbench.report.measures import heading
-from fedbench.report.notes import seed_count
+from fedbench.report.notes import ALL_ROWS_NOTE, seed_count
 from fedbench.report.parts import Cell, Chart, Number, Table, count, shorten
 from fedbench.report.registry import Parts, block
 
@@ -48,7 +48,7 @@ def leaderboard(report: Report, name: str) -> Parts:
             "Traffic is the sum over clients and rounds.",
         ]
         if any(variant.model_per_site for variant in variants):
-            notes.append("Where each client has its own model, a result is their mean on all test rows.")
+            notes.append(ALL_ROWS_NOTE)
         yield Table(
             f"{name}_{k}",
             f"Ranking by macro-F1 on test rows. Partition: {partition}.",

@@ -94,7 +94,7 @@ def skew_by_feature(report: Report, name: str, title: str = "") -> Parts:
     ]
     yield Table(
         name,
-        f"{title} The values drawn, in bits.".strip(),
+        f"{title} Each feature's JSD at each client, in bits.".strip(),
         ["Variant", "Feature", "Statistic", *clients],
         rows,
         folded=True,
@@ -129,11 +129,11 @@ def routing_matrices(report: Report, name: str) -> Parts:
         panel.set(title=label(variant), ylim=(brokers - 0.5, -0.5))
         for axis, names in ((panel.xaxis, matrix.columns), (panel.yaxis, matrix.index)):
             ticks = range(0, len(names), -(-len(names) // 5))
-            axis.set_ticks(ticks, [names[k] for k in ticks], size=6)
+            axis.set_ticks(ticks, [names[k] for k in ticks], size=7)
         panel.tick_params(length=0)
         for b, c in np.argwhere(percent >= 0.5) if max(percent.shape) <= MOST_NUMBERED else ():
             colour = "white" if percent[b, c] > 55 else "black"
-            panel.text(c, b, f"{percent[b, c]:.0f}", ha="center", va="center", color=colour, size=6)
+            panel.text(c, b, f"{percent[b, c]:.0f}", ha="center", va="center", color=colour, size=7)
     what = "Routing matrices in each variant's first seed"
     yield Chart(
         name, f"{what}: the percentage of a broker's training rows (down) that each client gets (across).", figure

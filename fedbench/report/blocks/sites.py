@@ -25,20 +25,28 @@ def _status(report: Report, site: StoredSite) -> str:
     return "synthetic data" if site["status"] == "synthetic" else str(site["status"])
 
 
-@block
-def sites(report: Report, name: str) -> Parts:
+def _stored_sites(report: Report) -> list[StoredSite]:
     found: list[StoredSite] = []
     for variant in report.variants.values():
         found += [site for site in variant.card["sites"] if site not in found]
-    if not found:
-        return
+    return found
+
+
+@block
+def unreal_sites(report: Report) -> Parts:
     unreal: dict[str, list[str]] = {}
-    for site in found:
+    for site in _stored_sites(report):
         if (status := _status(report, site)) != "real":
             unreal.setdefault(status, []).extend(site["clients"])
     if unreal:
         sentences = (f"{', '.join(dict.fromkeys(clients))}: {status}." for status, clients in unreal.items())
         yield Paragraph(f"Not every client has its own real data. {' '.join(sentences)}", warning=True)
+
+
+@block
+def sites(report: Report, name: str) -> Parts:
+    if not (found := _stored_sites(report)):
+        return
     rows: list[list[Cell]] = [
         [
             s["name"],

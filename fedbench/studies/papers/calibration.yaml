@@ -38,24 +38,24 @@ limits:
     Table 7 and Figure 8 mark such features.
 
 blocks:
-  - {kind: client_volumes, name: paper_table_1, caption: "Table 1: each client's events and traces.", published: 1}
+  - {kind: client_volumes, name: paper_table_1, caption: "Table 1: Each client's events and traces.", published: 1}
   - {kind: concentration, name: paper_figure_3, title: Figure 3.}
   - kind: table
     name: paper_table_2
-    caption: "Table 2: central against federated training, on all test rows."
+    caption: "Table 2: Central against federated training, on all test rows."
     published: 2
     variants: &pair [central, fedavg]
     columns: [precision, recall, recall_late_mean, f1, balanced_accuracy, auc]
   - kind: table
     name: paper_table_3
-    caption: "Table 3: confusion counts."
+    caption: "Table 3: Confusion counts."
     published: 3
     variants: *pair
     columns: [tn, fp, fn, tp]
   - {kind: ranking_curves, name: paper_figure_4, title: Figure 4., variants: *pair}
   - kind: pair_table
     name: paper_table_4
-    caption: "Table 4: results by client and domain, after the last round."
+    caption: "Table 4: Results by client and domain, after the last round."
     published: 4
     variants: *pair
     scopes: ["client:", "domain:"]
@@ -63,7 +63,7 @@ blocks:
   - {kind: client_change, name: paper_figure_5, title: Figure 5., variants: *pair, metric: recall, published: 4}
   - kind: round_table
     name: paper_table_5
-    caption: "Table 5: fedavg round by round."
+    caption: "Table 5: FedAvg round by round."
     published: 5
     variant: fedavg
     metrics: [f1, balanced_accuracy, recall, weight_shift]
@@ -75,14 +75,14 @@ blocks:
     metrics: [f1, balanced_accuracy, recall, weight_shift]
   - kind: scope_table
     name: paper_table_6
-    caption: "Table 6: calibration."
+    caption: "Table 6: Calibration."
     published: 6
     variants: *pair
     scopes: [all, "domain:"]
     columns: [rows, anomaly_share, brier, brier_late_mean, ece, ece_late_mean]
   - kind: model_distance
     name: model_distance
-    caption: "Table 6, continued: the distance between the two models."
+    caption: "Table 6, continued: The distance between the two models."
     published: 6
     variants: *pair
   - {kind: score_histograms, name: paper_figure_7, title: Figure 7., variants: *pair}

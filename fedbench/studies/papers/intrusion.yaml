@@ -21,14 +21,14 @@ limits:
 blocks:
   - kind: table
     name: paper_table_3
-    caption: "Table 3: training time and inference latency."
+    caption: "Table 3: Training time and inference latency."
     published: 3
     variants: [rf, dnn, sync_k10_iid, sync_k10_a01, async_prox_a01, async_topk_a01]
     columns: [train_seconds, inference_ms_per_row]
     note: Times depend on the machine and the number of rows, and ours are not the paper's.
   - kind: table
     name: paper_table_4
-    caption: "Table 4: central against federated training, with IID clients."
+    caption: "Table 4: Central against federated training, with IID clients."
     published: 4
     variants: [rf, dnn, sync_k5_iid, sync_k10_iid, sync_k20_iid, async_iid]
     columns:
@@ -41,7 +41,7 @@ blocks:
       - false_alarm_rate
   - kind: grid
     name: paper_table_5
-    caption: "Table 5: accuracy as the clients' class mixes grow apart."
+    caption: "Table 5: Accuracy as the clients' class mixes grow apart."
     published: 5
     metric: accuracy
     columns: [IID, α = 0.5, α = 0.1]
@@ -55,7 +55,7 @@ blocks:
       dnn: [dnn, dnn, dnn]
   - kind: table
     name: paper_table_6
-    caption: "Table 6: convergence of synchronous and asynchronous training."
+    caption: "Table 6: Convergence of synchronous and asynchronous training."
     published: 6
     variants: [sync_k10_iid, sync_k10_a01, async_iid, async_a01, async_prox_a01, async_topk_a01]
     columns: [accuracy, reached, rounds_to_target, time_to_target, bytes_total]
@@ -74,7 +74,7 @@ blocks:
     note: The paper has one column for dos and ddos together, and one for Mirai, which ToN_IoT lacks.
   - kind: table
     name: paper_table_8
-    caption: "Table 8: traffic."
+    caption: "Table 8: Traffic."
     published: 8
     variants: [sync_k10_iid, async_iid, sync_k20_iid, sync_topk_a01, async_topk_a01]
     columns: [bytes_up_per_round, reached, rounds_to_target, bytes_to_target, bytes_up, bytes_total, accuracy]
