@@ -4,10 +4,14 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING
 
 from fedbench.evaluation.metrics import NAN
+
+if TYPE_CHECKING:  # the terminal asks for the answer, and should not wait for Matplotlib
+    from matplotlib.figure import Figure
+
+LONGEST_LABEL = 40  # characters
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,13 @@ class Heading:
 
 
 @dataclass(frozen=True)
+class Lead:
+    """The paragraph that the page is for."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Paragraph:
     text: str
     warning: bool = False
@@ -67,15 +78,24 @@ class Table:
     def numeric(self) -> list[bool]:
         return [any(isinstance(row[k], Number) for row in self.rows) for k in range(len(self.columns))]
 
+    @property
+    def prose(self) -> list[bool]:
+        """Which columns hold sentences, and so must wrap."""
+        return [any(_is_prose(row[k]) for row in self.rows) for k in range(len(self.columns))]
+
+
+def _is_prose(cell: Cell) -> bool:
+    return isinstance(cell, str) and len(cell) > LONGEST_LABEL and cell.count(" ") > 3
+
 
 @dataclass(frozen=True)
 class Chart:
     name: str  # of its files
     caption: str
-    figure: Figure
+    figure: "Figure"
 
 
-Part = Heading | Paragraph | Bullets | Table | Chart
+Part = Heading | Lead | Paragraph | Bullets | Table | Chart
 
 
 def plain(text: object) -> str:
@@ -95,6 +115,15 @@ def value_text(value: object) -> str:
 
 def plural(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def joined(items: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def numbered(name: str, k: int) -> str:
