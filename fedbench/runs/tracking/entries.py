@@ -1,47 +1,51 @@
-"""What each MLflow run holds, worked out from a results folder."""
+"""What the MLflow runs of a variant and its seeds hold, worked out from a results folder."""
 
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
-from math import isnan
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
 from fedbench.results.results import Results
 from fedbench.results.stored import read_training_hash, run_path
-from fedbench.results.trials import read_trials
+from fedbench.runs.tracking.names import safe_name
 from fedbench.study.keys import leaves
 
-MOST_CLIENTS = 50  # beyond this, metrics by client would swamp the UI; they stay in results.csv
+MOST_CLIENTS = 50  # beyond this, metrics by client would swamp even a seed's run; they stay in results.csv
 Point = tuple[str, float, int]  # metric, value, step
+
+
+class Hashes(NamedTuple):
+    """Equal for equal results, whenever and however fast they were computed. Stores hold them, so they cannot change."""
+
+    own: str  # what a new run is tagged with
+    released: str  # the first release counted the metrics by client too
 
 
 @dataclass
 class Entry:
+    """One MLflow run. Its hashes come from what it is made with, so what is changed afterwards is only its look."""
+
     name: str
     params: dict[str, Any]
     tags: dict[str, str]
     metrics: list[Point]
-    timings: list[Point] = field(default_factory=list)
-    folder: Path | None = None  # a run's own, with its model
-    failed: bool = False
+    card: dict[str, Any]  # of its data
     children: list["Entry"] = field(default_factory=list)
-    growing: bool = False  # whether it stays the same run when it gains children
+    status: Literal["FINISHED", "FAILED", "KILLED"] = "FINISHED"
+    folder: Path | None = None  # a run's own, with its model
 
-    @property
-    def digest(self) -> str:
-        """Equal for equal results, whenever and however fast they were computed."""
-        content = [
-            self.name,
-            self.params,
-            self.tags,
-            self.metrics,
-            [c.digest for c in self.children if not self.growing],
-        ]
+    def __post_init__(self) -> None:
+        self.hashes = Hashes(
+            self._hash(_without_clients(self.metrics), [child.hashes.own for child in self.children]),
+            self._hash(self.metrics, [child.hashes.released for child in self.children]),
+        )
+
+    def _hash(self, metrics: Sequence[Point], children: Sequence[str]) -> str:
+        content = [self.name, self.params, self.tags, metrics, children]
         return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
@@ -50,65 +54,70 @@ def experiment_name(results: Results) -> str:
 
 
 def variant_entries(results: Results) -> Iterator[Entry]:
-    """A parent for each variant, with means and deviations, and a child for each seed."""
-    finals, curves = _named(results.metrics), _named(results.rounds)
+    """A parent for each variant, with means and deviations, and a child for each seed.
+
+    An entry depends on no other variant, so it stays the same run when the folder gains some.
+    """
+    seeds = results.manifest["seeds"]
     for variant, described in results.manifest["variants"].items():
-        card = described["data"]
-        params = {"variant": variant, **dict(leaves(described["settings"]))}
-        tags = {
-            "data": card["name"],
-            "data_hash": card["digest"],
-            "synthetic": str(card["synthetic"]).lower(),
-        }
-        final, curve, timing = (t[t["variant"] == variant] for t in (finals, curves, results.timings))
-        deviations = final[~final["scope"].str.startswith("client:")].groupby("key", sort=False)["value"].std().dropna()
+        rows = _VariantRows.of(results, variant)
+        children = [_seed_entry(results, variant, seed, rows.of_seed(seed)) for seed in seeds]
+        deviations = rows.final[~rows.final["scope"].str.startswith("client:")].groupby("key", sort=False)["value"]
+        spread = [(f"std/{key}", value, 0) for key, value in deviations.std().dropna().items()]
         parent = Entry(
             variant,
-            params | {"seeds": results.manifest["seeds"]},
-            tags | {"level": "variant"},
-            [
-                *_points(final),
-                *((f"std/{key}", value, 0) for key, value in deviations.items()),
-                *_points(curve),
-            ],
-            _points(timing.rename(columns={"metric": "key"})),
+            _params(results, variant) | {"seeds": seeds},
+            _tags(described["data"], "variant"),
+            [*_points(rows.final), *spread, *_points(rows.curves)],
+            described["data"],
+            children,
+            "FAILED" if all(child.status == "FAILED" for child in children) else "FINISHED",
         )
-        for seed in results.manifest["seeds"]:
-            child = Entry(
-                f"{variant} seed {seed}",
-                params | {"seed": seed},
-                tags | {"level": "seed"},
-                [*_points(final[final["seed"] == seed]), *_points(curve[curve["seed"] == seed])],
-                _points(timing[timing["seed"] == seed].rename(columns={"metric": "key"})),
-            )
-            parent.children.append(_with_outcome(child, results, variant, seed))
-        parent.failed = all(child.failed for child in parent.children)
+        parent.metrics = _without_clients(parent.metrics) + _points(rows.timings)
         yield parent
 
 
-def search_entry(results: Results) -> Entry:
-    """A search, with a child for each trial."""
-    tuning, variant = results.manifest["tuning"], results.manifest["variants"]["default"]
-    tags = {"data": variant["data"]["name"], "data_hash": variant["data"]["digest"], "search": tuning["search"]}
-    params = {"variant": tuning["variant"], "objective": tuning["objective"], **dict(leaves(tuning["space"], "space."))}
-    search = Entry("search", params, tags | {"level": "search"}, [], growing=True)
-    for trial in read_trials(results.folder).to_dict("records"):
-        metrics = [] if isnan(trial["value"]) else [(f"validation/{tuning['objective']}", trial["value"], 0)]
-        name = "baseline" if isnan(trial["trial"]) else f"trial {int(trial['trial'])}"
-        own = {"level": "trial", "state": trial["state"], "failure": trial["reason"]}
-        chosen = {key: trial[key] for key in tuning["space"]}
-        search.children.append(Entry(name, chosen, tags | own, metrics, failed=trial["state"] == "failed"))
-    return search
+class _VariantRows(NamedTuple):
+    final: pd.DataFrame
+    curves: pd.DataFrame
+    timings: pd.DataFrame
+
+    @classmethod
+    def of(cls, results: Results, variant: str) -> "_VariantRows":
+        final, curves, timings = (t[t["variant"] == variant] for t in (results.metrics, results.rounds, results.timings))
+        return cls(_named(final), _named(curves), timings.rename(columns={"metric": "key"}))
+
+    def of_seed(self, seed: int) -> "_VariantRows":
+        return _VariantRows(*(table[table["seed"] == seed] for table in self))
 
 
-def _with_outcome(child: Entry, results: Results, variant: str, seed: int) -> Entry:
+def _seed_entry(results: Results, variant: str, seed: int, rows: _VariantRows) -> Entry:
+    card, folder = results.manifest["variants"][variant]["data"], run_path(results.folder, variant, seed)
     reasons = [f["reason"] for f in results.failures if (f["variant"], f["seed"]) == (variant, seed)]
-    if reasons:
-        child.failed, child.tags["failure"] = True, reasons[0][:1000]
-    else:
-        child.folder = run_path(results.folder, variant, seed)
-        child.tags["training_hash"] = read_training_hash(child.folder)
-    return child
+    outcome = {"failure": reasons[0][:1000]} if reasons else {"training_hash": read_training_hash(folder)}
+    entry = Entry(
+        f"{variant} seed {seed}",
+        _params(results, variant) | {"seed": seed},
+        _tags(card, "seed") | outcome,
+        [*_points(rows.final), *_points(rows.curves)],
+        card,
+        status="FAILED" if reasons else "FINISHED",
+        folder=None if reasons else folder,
+    )
+    entry.metrics += _points(rows.timings)
+    return entry
+
+
+def _params(results: Results, variant: str) -> dict[str, Any]:
+    return {"variant": variant, **dict(leaves(results.manifest["variants"][variant]["settings"]))}
+
+
+def _tags(card: dict[str, Any], level: str) -> dict[str, str]:
+    return {"data": card["name"], "data_hash": card["digest"], "synthetic": str(card["synthetic"]).lower(), "level": level}
+
+
+def _without_clients(points: list[Point]) -> list[Point]:
+    return [point for point in points if not point[0].startswith("client/")]
 
 
 def _points(rows: pd.DataFrame) -> list[Point]:
@@ -132,9 +141,3 @@ def _named(table: pd.DataFrame) -> pd.DataFrame:
 def _prefix(scope: str) -> str:
     kind, _, name = scope.partition(":")
     return f"{kind}/{safe_name(name)}/" if name else ""
-
-
-def safe_name(name: str) -> str:
-    """MLflow takes few characters in a key. A changed name gets a suffix, so that no two become one."""
-    safe = re.sub(r"[^\w -]", "_", name)[:100]
-    return safe if safe == name else f"{safe}_{sha256(name.encode()).hexdigest()[:4]}"

@@ -1,112 +1,67 @@
-"""Log entries to MLflow, skipping those that it already holds whole."""
-
-import time
-from collections.abc import Iterable, Mapping
-from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
+"""Put a results folder into MLflow: its runs, then the files and descriptions that lead a reader through them."""
 
 from fedbench.results.results import Results
-from fedbench.runs.cache import versions
-from fedbench.runs.tracking.entries import Entry, experiment_name, search_entry, variant_entries
-from fedbench.runs.tracking.store import Store, open_store
+from fedbench.runs.tracking.descriptions import NOTE, keeping_notes, model_note, ranking, search_note
+from fedbench.runs.tracking.entries import experiment_name, variant_entries
+from fedbench.runs.tracking.links import Links
+from fedbench.runs.tracking.logbook import Logbook, Logged
+from fedbench.runs.tracking.search import best_so_far, chosen_tags, search_entry
+from fedbench.runs.tracking.store import open_store
 
-HASH, PARENT = "fedbench.hash", "mlflow.parentRunId"
-STUDY_FILES = ("summary.json", "claims.csv", "thresholds.csv", "report.html")
+REPORT = "report.html"
+STUDY_FILES = ("summary.json", "claims.csv", "thresholds.csv", REPORT)
+SEARCH_FILES = ("trials.csv", "best.yaml", REPORT)
+SEARCH_PLOTS = ("search_history.svg", "search_scores.svg")
 
 
 def publish(results: Results) -> int:
-    """Returns how many MLflow runs were new."""
-    with open_store() as store, TemporaryDirectory() as scratch:
-        publisher = Publisher(store, results, Path(scratch))
-        if results.manifest["tuning"]:
-            search = publisher.log(search_entry(results))
-            publisher.attach(search, [results.folder / "trials.csv", results.folder / "best.yaml"])
-        parents = [publisher.log(entry) for entry in variant_entries(results)]
-        for parent in parents:
-            publisher.attach(parent, [results.folder / name for name in STUDY_FILES])
-        # The page holds every table and figure, so their separate files are stored only once.
-        publisher.attach(parents[0], [results.folder / name for name in ("tables", "figures")])
-    return publisher.added
+    """Returns how many MLflow runs were new, or had to be completed."""
+    with open_store() as store:
+        logbook = Logbook(store, store.experiment(experiment_name(results)), results.manifest["commit"])
+        search = logbook.log(search_entry(results)) if results.manifest["tuning"] else None
+        variants = list(filter(None, map(logbook.log, variant_entries(results))))
+        pages = {variant.entry.name: _present_variant(logbook, results, variant) for variant in variants}
+        if search:
+            _present_search(logbook, results, search, pages.get("tuned", {}))
+        _present_experiment(logbook, results, pages)
+    return logbook.written
 
 
-class Publisher:
-    def __init__(self, store: Store, results: Results, scratch: Path) -> None:
-        self.client, self.commit, self.scratch = store.client, results.manifest["commit"], scratch
-        self.experiment = store.experiment(experiment_name(results))
-        self.added = 0
-        self.known = self._whole_runs(store)
-
-    @cached_property
-    def wrapper(self) -> Path:
-        return save_wrapper(self.scratch)
-
-    def _whole_runs(self, store: Store) -> dict[tuple[str | None, str], str]:
-        """Run ids by parent and hash. Broken runs are deleted with their children, to be logged anew."""
-        ours = [run for run in store.runs(self.experiment) if HASH in run.data.tags]
-        broken = {run.info.run_id for run in ours if not store.is_whole(run)}
-        known = {}
-        for run in ours:
-            if broken & {run.info.run_id, run.data.tags.get(PARENT)}:
-                self.client.delete_run(run.info.run_id)
-            else:
-                known[run.data.tags.get(PARENT), run.data.tags[HASH]] = run.info.run_id
-        return known
-
-    def log(self, entry: Entry, parent: str | None = None) -> str:
-        digest = entry.digest
-        new = (parent, digest) not in self.known
-        run = self._create(entry, {HASH: digest, PARENT: parent}) if new else self.known[parent, digest]
-        for child in entry.children:
-            self.log(child, run)
-        if new:
-            self.client.set_terminated(run, "FAILED" if entry.failed else "FINISHED")
-        return run
-
-    def _create(self, entry: Entry, own: Mapping[str, str | None]) -> str:
-        from mlflow.entities import Metric, Param
-
-        source = {"mlflow.source.name": "fedbench", "mlflow.source.git.commit": self.commit}
-        tags = {key: value for key, value in {**entry.tags, **source, **own}.items() if value}
-        run: str = self.client.create_run(self.experiment, tags=tags, run_name=entry.name).info.run_id
-        now = int(time.time() * 1000)
-        metrics = [Metric(key, value, now, step) for key, value, step in entry.metrics + entry.timings]
-        params = [Param(key, str(value)) for key, value in entry.params.items()]
-        self.client.log_batch(run, metrics, params)
-        self.client.log_dict(run, entry.params, "settings.json")
-        if entry.folder:
-            self.attach(run, [entry.folder / "run.json"])
-            for model in sorted(entry.folder.glob("**/model")):  # several where each site was held out in turn
-                name = model.relative_to(entry.folder).as_posix()
-                self.client.log_artifacts(run, str(self.wrapper), name)
-                self.client.log_artifacts(run, str(model), f"{name}/artifacts/detector")
-        self.added += 1
-        return run
-
-    def attach(self, run: str, files: Iterable[Path]) -> None:
-        for path in files:
-            if path.is_dir():
-                self.client.log_artifacts(run, str(path), path.name)
-            elif path.exists():
-                self.client.log_artifact(run, str(path))
+def _present_variant(logbook: Logbook, results: Results, variant: Logged) -> dict[str, str]:
+    """Returns the addresses of its `run`, and of its `report` and first `model` if it has them."""
+    links = Links(logbook.experiment)
+    logbook.attach(variant.id, [results.folder / name for name in STUDY_FILES])
+    pages = {"run": links.run(variant.id)}
+    if (results.folder / REPORT).is_file():
+        pages["report"] = links.file(variant.id, REPORT)
+    for seed in variant.children:
+        for model in [model for (run, _), model in logbook.models.items() if run == seed.id]:
+            pages.setdefault("model", links.model(model.model_id))
+            old = model.tags.get(NOTE, "")
+            note = keeping_notes(model_note(seed.entry.name, model.model_id, pages.get("report")), old)
+            if note != old:
+                logbook.client.set_logged_model_tags(model.model_id, {NOTE: note})
+    return pages
 
 
-def save_wrapper(folder: Path) -> Path:
-    """The MLflow files around a model, which are the same for all. Saving them for each rescans every package."""
-    import mlflow.pyfunc
-    from mlflow.models import Model
+def _present_search(logbook: Logbook, results: Results, search: Logged, tuned: dict[str, str]) -> None:
+    """Done each time, since a search that gains trials stays the same run."""
+    links, plots = Links(logbook.experiment), [results.folder / "figures" / name for name in SEARCH_PLOTS]
+    logbook.attach(search.id, [*(results.folder / name for name in SEARCH_FILES), *plots])
+    logbook.log_points(search, best_so_far(results))
+    pages = {name: links.file(search.id, name) for name in SEARCH_FILES if (results.folder / name).is_file()}
+    pages |= {f"the tuned {page}": tuned[page] for page in ("run", "model") if page in tuned}
+    plot = links.image(search.id, plots[0].name) if plots[0].is_file() else None
+    note = keeping_notes(search_note(results, pages, plot), search.run.data.tags.get(NOTE, ""))
+    for key, value in (chosen_tags(results) | {NOTE: note}).items():
+        logbook.client.set_tag(search.id, key, value)
 
-    (folder / "detector").mkdir()
-    mlflow.pyfunc.save_model(
-        folder / "wrapper",
-        python_model=str(Path(__file__).with_name("pyfunc.py")),
-        artifacts={"detector": str(folder / "detector")},
-        signature=False,  # an inferred one rejects integers and missing values
-        model_config={"client": None},
-        # Given, since inferring them takes many seconds.
-        pip_requirements=[f"fedbench-ids=={versions()['fedbench-ids']}"],
-    )
-    description = Model.load(folder / "wrapper")
-    description.model_uuid = description.model_size_bytes = None  # they would be wrong for all
-    description.save(folder / "wrapper" / "MLmodel")
-    return folder / "wrapper"
+
+def _present_experiment(logbook: Logbook, results: Results, pages: dict[str, dict[str, str]]) -> None:
+    from mlflow.utils.validation import MAX_EXPERIMENT_TAG_VAL_LENGTH
+
+    old = logbook.client.get_experiment(logbook.experiment).tags.get(NOTE, "")
+    room = MAX_EXPERIMENT_TAG_VAL_LENGTH - len(keeping_notes("", old))
+    note = keeping_notes(ranking(results, pages, room), old)
+    if len(note) <= MAX_EXPERIMENT_TAG_VAL_LENGTH:  # people's own notes may leave no room
+        logbook.client.set_experiment_tag(logbook.experiment, NOTE, note)

@@ -2,16 +2,24 @@
 
 import logging
 import os
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from fedbench.core.files import project_root
+from fedbench.runs.tracking.database import (
+    artifact_location,
+    database_file,
+    database_uri,
+    ensure_database,
+    mend_paths,
+)
 
 QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -21,7 +29,8 @@ QUIET = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",  # the default waits minutes for a server that is down
 }
-ARTIFACT_COLUMNS = {"experiments": "artifact_location", "runs": "artifact_uri"}
+SOURCE = {"mlflow.source.name": "fedbench"}
+KIND = {"mlflow.experimentKind": "custom_model_development"}  # or the UI takes it for a chatbot's
 
 
 @dataclass(frozen=True)
@@ -30,26 +39,43 @@ class Store:
     artifacts: Path | None  # the local artifact folder; None where the store decides
 
     def experiment(self, name: str) -> str:
-        found = self.client.get_experiment_by_name(name)
-        if found is None:
-            kind = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens its view for chatbots
-            return str(self.client.create_experiment(name, self.artifacts and str(self.artifacts), kind))
-        if found.lifecycle_stage == "deleted":
-            self.client.restore_experiment(found.experiment_id)
-        return str(found.experiment_id)
+        """A deleted experiment keeps its name, and restoring it would revive its runs, so the next is numbered."""
+        numbers, title = count(2), name
+        while found := self.client.get_experiment_by_name(title):
+            if found.lifecycle_stage == "active":
+                return str(found.experiment_id)
+            title = f"{name} ({next(numbers)})"
+        location = artifact_location(self.artifacts) if self.artifacts else None
+        return str(self.client.create_experiment(title, location, SOURCE | KIND))
 
-    def runs(self, experiment: str) -> Iterator[Any]:
-        token = None
-        while True:
-            page = self.client.search_runs([experiment], page_token=token)
-            yield from page
-            if not (token := page.token):
-                return
+    def experiments(self) -> Iterator[Any]:
+        return _pages(self.client.search_experiments)
+
+    def runs(self, experiment: str, with_deleted: bool = False) -> Iterator[Any]:
+        from mlflow.entities import ViewType
+
+        view = ViewType.ALL if with_deleted else ViewType.ACTIVE_ONLY
+        return _pages(partial(self.client.search_runs, [experiment], run_view_type=view))
+
+    def models(self, experiment: str) -> Iterator[Any]:
+        return _pages(partial(self.client.search_logged_models, [experiment]))
 
     def is_whole(self, run: Any) -> bool:
-        """False for a run whose publishing was killed, or whose files were deleted."""
-        has_files = self.artifacts is None or Path(run.info.artifact_uri).is_dir()
-        return bool(run.info.status != "RUNNING" and has_files)
+        """False for a run whose publishing has not ended, or whose files were deleted."""
+        from mlflow.utils.file_utils import local_file_uri_to_path
+
+        uri = run.info.artifact_uri
+        is_here = self.artifacts is not None and uri.startswith(artifact_location(self.artifacts))
+        return run.info.status != "RUNNING" and (not is_here or Path(local_file_uri_to_path(uri)).is_dir())
+
+
+def _pages(search: Callable[..., Any]) -> Iterator[Any]:
+    token = None
+    while True:
+        page = search(page_token=token)
+        yield from page
+        if not (token := page.token):
+            return
 
 
 @contextmanager
@@ -59,31 +85,16 @@ def open_store() -> Iterator[Store]:
     from mlflow import MlflowClient
 
     logging.getLogger("mlflow").setLevel(logging.ERROR)
-    root, uri = project_root(), os.environ.get("MLFLOW_TRACKING_URI")
+    root, named = project_root(), os.environ.get("MLFLOW_TRACKING_URI")
+    uri = named or database_uri(root / "mlflow.db")
     (root / ".fedbench").mkdir(exist_ok=True)
     # Two processes that create a database at once corrupt it, and two that publish at once duplicate runs.
     with FileLock(root / ".fedbench" / "mlflow.lock"):
-        if uri:
-            yield Store(MlflowClient(uri), None)
+        if database := database_file(uri):
+            ensure_database(database, root / ".fedbench")
+        client = MlflowClient(uri)
+        if named:
+            yield Store(client, None)
         else:
-            client = MlflowClient(f"sqlite:///{root / 'mlflow.db'}")
             mend_paths(root / "mlflow.db", root / "mlruns")
             yield Store(client, root / "mlruns")
-
-
-def mend_paths(database: Path, artifacts: Path) -> None:
-    """MLflow stores absolute paths, which break when the folder moves. Point fedbench's at `artifacts`."""
-    with closing(sqlite3.connect(database, timeout=60)) as db, db:
-        stale = db.execute(
-            "SELECT experiment_id, artifact_location FROM experiments WHERE artifact_location != ? AND "
-            "experiment_id IN (SELECT experiment_id FROM runs JOIN tags USING (run_uuid) "
-            "WHERE key = 'fedbench.hash')",
-            [str(artifacts)],
-        ).fetchall()
-        for experiment, old in stale:
-            if Path(old).is_absolute() and Path(old).name == artifacts.name:
-                for table, column in ARTIFACT_COLUMNS.items():
-                    db.execute(
-                        f"UPDATE {table} SET {column} = replace({column}, ?, ?) WHERE experiment_id = ?",
-                        [old, str(artifacts), experiment],
-                    )
