@@ -68,9 +68,12 @@ def test_an_mlflow_store_keeps_its_runs_and_models(workspace):
     with tarfile.open(HERE / "tracked.tar.xz") as archive:
         archive.extractall(filter="data")
     results = fedbench.Results("run")
-    assert publish(results) == 0
+    assert [publish(results), publish(results)] == [0, 0]
     with open_store() as store:
         runs = {run.info.run_name: run for run in store.runs(store.experiment("sample on rows"))}
+        assert not list(store.models(store.experiment("sample on rows")))
+        (experiment,) = [each for each in store.experiments() if each.name.startswith("sample")]
+    assert f"{runs['trees seed 0'].info.run_id}/artifacts/model?" in experiment.tags["mlflow.note.content"]
     assert sorted(runs) == ["network", "network seed 0", "trees", "trees seed 0"]
     assert runs["trees"].data.metrics["auc"] == results.table().at["trees", "auc"]
 

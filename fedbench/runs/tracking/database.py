@@ -53,7 +53,9 @@ def _is_unfinished(database: Path) -> bool:
         tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
         if tables and "experiments" not in tables:
             return False  # some other program's
-        filled = (db.execute(f'SELECT 1 FROM "{name}"').fetchone() for name in tables - {"alembic_version", "workspaces"})
+        filled = (
+            db.execute(f'SELECT 1 FROM "{name}"').fetchone() for name in tables - {"alembic_version", "workspaces"}
+        )
         return not any(filled)
 
 

@@ -10,12 +10,15 @@ from fedbench.results.results import Results
 
 NOTE = "mlflow.note.content"
 END = "<!-- fedbench rewrites the text above. What you write below this line stays. -->"
-COLUMNS = ("macro_f1", "accuracy", "false_alarm_rate", "miss_rate", "ece")
+NO_BREAK = "\u00a0"
+COLUMNS = {"macro_f1": "Macro-F1", "accuracy": "Accuracy", "false_alarm_rate": "False alarms", "miss_rate": "Misses"}
 
 
 def text(words: str) -> str:
     """Users' words, which must not become a link, a tag, an emoji or a table's cell. No renderer reads on in an entity."""
-    return re.sub(r"[^\w ,;%'=/?-]|(?<![^\W_])_|_(?![^\W_])", lambda found: f"&#{ord(found[0])};", " ".join(words.split()))
+    return re.sub(
+        r"[^\w ,;%'=/?-]|(?<![^\W_])_|_(?![^\W_])", lambda found: f"&#{ord(found[0])};", " ".join(words.split())
+    )
 
 
 def link(words: str, address: str | None) -> str:
@@ -30,12 +33,17 @@ def keeping_notes(ours: str, old: str) -> str:
 def ranking(results: Results, pages: Mapping[str, Mapping[str, str]], room: int) -> str:
     """The variants, best first, in at most `room` characters. `pages` has each one's `run`, `model` and `report`."""
     names = list(results.manifest["variants"])
-    means, spreads = (results.table(statistic=s).reindex(index=names, columns=COLUMNS) for s in ("mean", "std"))
+    means = results.table().reindex(index=names, columns=list(COLUMNS))
+    spreads = results.table(statistic="std").reindex(index=names, columns=["macro_f1"]).reindex_like(means)
     seeds = len(results.manifest["seeds"])
-    basis = f"Means ± standard deviations over {seeds} seeds." if seeds > 1 else "One seed, so the order may be chance."
+    basis = (
+        f"Means over {seeds} seeds; ± is the standard deviation."
+        if seeds > 1
+        else "One seed, so the order may be chance."
+    )
     lines = [
-        f"**Ranking by macro-F1 on test rows.** {basis} Each link to a model is to its first seed's.\n",
-        *_table_head(["Rank", "Variant", *(METRICS[name].heading for name in COLUMNS), "Open"]),
+        f"**Ranking by macro-F1 on test rows.** {basis} The links go to the first seed's models.\n",
+        *_table_head(["", "Variant", *COLUMNS.values(), "Open"]),
     ]
     order = means.sort_values("macro_f1", ascending=False, kind="stable").index
     for rank, name in enumerate(order, start=1):
@@ -80,8 +88,9 @@ def _number(mean: float, spread: float) -> str:
 
 
 def _table_head(headings: Sequence[str]) -> list[str]:
-    return [_row(headings), _row(["---"] * len(headings))]
+    return [_row(headings), "|" + " --- |" * len(headings)]
 
 
 def _row(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+    """The UI puts no space between cells, and would break them at any plain one."""
+    return "|" + "".join(f" {cell.replace(' ', NO_BREAK)}&nbsp;&nbsp; |" for cell in cells)

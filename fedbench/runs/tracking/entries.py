@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
+from fedbench.evaluation.table import find_metric
 from fedbench.results.results import Results
 from fedbench.results.stored import read_training_hash, run_path
 from fedbench.runs.tracking.names import safe_name
@@ -84,7 +85,9 @@ class _VariantRows(NamedTuple):
 
     @classmethod
     def of(cls, results: Results, variant: str) -> "_VariantRows":
-        final, curves, timings = (t[t["variant"] == variant] for t in (results.metrics, results.rounds, results.timings))
+        final, curves, timings = (
+            t[t["variant"] == variant] for t in (results.metrics, results.rounds, results.timings)
+        )
         return cls(_named(final), _named(curves), timings.rename(columns={"metric": "key"}))
 
     def of_seed(self, seed: int) -> "_VariantRows":
@@ -104,7 +107,7 @@ def _seed_entry(results: Results, variant: str, seed: int, rows: _VariantRows) -
         status="FAILED" if reasons else "FINISHED",
         folder=None if reasons else folder,
     )
-    entry.metrics += _points(rows.timings)
+    entry.metrics = [point for point in entry.metrics if _is_shown(point[0])] + _points(rows.timings)
     return entry
 
 
@@ -113,7 +116,17 @@ def _params(results: Results, variant: str) -> dict[str, Any]:
 
 
 def _tags(card: dict[str, Any], level: str) -> dict[str, str]:
-    return {"data": card["name"], "data_hash": card["digest"], "synthetic": str(card["synthetic"]).lower(), "level": level}
+    return {
+        "data": card["name"],
+        "data_hash": card["digest"],
+        "synthetic": str(card["synthetic"]).lower(),
+        "level": level,
+    }
+
+
+def _is_shown(key: str) -> bool:
+    """A client has only its headline metrics. All of them would be hundreds, and most of publishing's time."""
+    return not key.startswith("client/") or find_metric(key.rpartition("/")[2]).headline
 
 
 def _without_clients(points: list[Point]) -> list[Point]:

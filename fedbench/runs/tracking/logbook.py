@@ -100,8 +100,9 @@ class Logbook:
     def _log_model(self, logged: Logged, name: str, folder: Path) -> str:
         if (logged.id, name) not in self.models:
             params = {key: str(logged.entry.params[key]) for key in ("variant", "seed", "model.kind", "strategy.kind")}
+            tags = {"mlflow.source.name": logged.entry.name}  # which tells them apart in the UI's list of models
             self.models[logged.id, name] = self.client.create_logged_model(
-                self.experiment, name, logged.id, SOURCE, params
+                self.experiment, name, logged.id, tags, params
             )
         model: str = self.models[logged.id, name].model_id
         with TemporaryDirectory() as files:

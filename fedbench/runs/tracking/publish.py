@@ -1,15 +1,20 @@
 """Put a results folder into MLflow: its runs, then the files and descriptions that lead a reader through them."""
 
+import re
+
+from fedbench.report.answer import answer
 from fedbench.results.results import Results
-from fedbench.runs.tracking.descriptions import NOTE, keeping_notes, model_note, ranking, search_note
+from fedbench.runs.tracking.descriptions import NOTE, keeping_notes, link, model_note, ranking, search_note, text
 from fedbench.runs.tracking.entries import experiment_name, variant_entries
 from fedbench.runs.tracking.links import Links
 from fedbench.runs.tracking.logbook import Logbook, Logged
+from fedbench.runs.tracking.model_files import models_of
 from fedbench.runs.tracking.search import best_so_far, chosen_tags, search_entry
 from fedbench.runs.tracking.store import open_store
 
 REPORT = "report.html"
 STUDY_FILES = ("summary.json", "claims.csv", "thresholds.csv", REPORT)
+REPORT_FOLDERS = {"tables": ("csv", "md", "tex"), "figures": ("svg", "pdf")}
 SEARCH_FILES = ("trials.csv", "best.yaml", REPORT)
 SEARCH_PLOTS = ("search_history.svg", "search_scores.svg")
 
@@ -21,9 +26,11 @@ def publish(results: Results) -> int:
         search = logbook.log(search_entry(results)) if results.manifest["tuning"] else None
         variants = list(filter(None, map(logbook.log, variant_entries(results))))
         pages = {variant.entry.name: _present_variant(logbook, results, variant) for variant in variants}
+        if variants:  # the page holds every table and figure, so their separate files are stored only once
+            _attach_report_files(logbook, results, variants[0])
         if search:
             _present_search(logbook, results, search, pages.get("tuned", {}))
-        _present_experiment(logbook, results, pages)
+        _present_experiment(logbook, results, pages, search)
     return logbook.written
 
 
@@ -34,14 +41,35 @@ def _present_variant(logbook: Logbook, results: Results, variant: Logged) -> dic
     pages = {"run": links.run(variant.id)}
     if (results.folder / REPORT).is_file():
         pages["report"] = links.file(variant.id, REPORT)
-    for seed in variant.children:
-        for model in [model for (run, _), model in logbook.models.items() if run == seed.id]:
-            pages.setdefault("model", links.model(model.model_id))
-            old = model.tags.get(NOTE, "")
-            note = keeping_notes(model_note(seed.entry.name, model.model_id, pages.get("report")), old)
-            if note != old:
-                logbook.client.set_logged_model_tags(model.model_id, {NOTE: note})
+    models = [page for seed in variant.children for page in _present_models(logbook, seed, pages.get("report"))]
+    return pages | {"model": models[0]} if models else pages
+
+
+def _present_models(logbook: Logbook, seed: Logged, report: str | None) -> list[str]:
+    """Returns their addresses."""
+    links, pages = Links(logbook.experiment), []
+    for name in models_of(seed.entry.folder) if seed.entry.folder else []:
+        model = logbook.models.get((seed.id, name))
+        if model is None:  # the first release kept it among its run's files
+            pages.append(links.file(seed.id, name))
+            continue
+        old = model.tags.get(NOTE, "")
+        note = keeping_notes(model_note(seed.entry.name, model.model_id, report), old)
+        if note != old:
+            logbook.client.set_logged_model_tags(model.model_id, {NOTE: note})
+        pages.append(links.model(model.model_id))
     return pages
+
+
+def _attach_report_files(logbook: Logbook, results: Results, variant: Logged) -> None:
+    """Only those that the page names, since people keep files of their own in these folders."""
+    if not (results.folder / REPORT).is_file():
+        return
+    page = (results.folder / REPORT).read_text(encoding="utf-8")
+    for folder, suffixes in REPORT_FOLDERS.items():
+        names = set(re.findall(rf'class="file">{folder}/([\w-]+)', page))
+        files = [results.folder / folder / f"{name}.{suffix}" for name in sorted(names) for suffix in suffixes]
+        logbook.attach(variant.id, files, folder)
 
 
 def _present_search(logbook: Logbook, results: Results, search: Logged, tuned: dict[str, str]) -> None:
@@ -57,11 +85,18 @@ def _present_search(logbook: Logbook, results: Results, search: Logged, tuned: d
         logbook.client.set_tag(search.id, key, value)
 
 
-def _present_experiment(logbook: Logbook, results: Results, pages: dict[str, dict[str, str]]) -> None:
+def _present_experiment(
+    logbook: Logbook, results: Results, pages: dict[str, dict[str, str]], search: Logged | None
+) -> None:
     from mlflow.utils.validation import MAX_EXPERIMENT_TAG_VAL_LENGTH
 
     old = logbook.client.get_experiment(logbook.experiment).tags.get(NOTE, "")
-    room = MAX_EXPERIMENT_TAG_VAL_LENGTH - len(keeping_notes("", old))
-    note = keeping_notes(ranking(results, pages, room), old)
+    opening = f"{text(answer(results))}\n\n"  # the UI shows the first line even when the rest is folded
+    if search:
+        opening += (
+            f"{link('The search', Links(logbook.experiment).run(search.id))} has the chosen values and the trials.\n\n"
+        )
+    room = MAX_EXPERIMENT_TAG_VAL_LENGTH - len(opening) - len(keeping_notes("", old))
+    note = keeping_notes(opening + ranking(results, pages, room), old)
     if len(note) <= MAX_EXPERIMENT_TAG_VAL_LENGTH:  # people's own notes may leave no room
         logbook.client.set_experiment_tag(logbook.experiment, NOTE, note)
