@@ -12,6 +12,8 @@ from pathlib import Path
 
 from fedbench.runs.tracking.store import QUIET
 
+ROOT = Path(__file__).parents[1]
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -30,11 +32,11 @@ def request(port, path, body=None):
 
 
 @contextmanager
-def serving(port, *arguments, **options):
-    """Runs `python -m ARGUMENTS` until the block ends."""
+def serving(port, *arguments, path=ROOT, **options):
+    """Runs `python -m ARGUMENTS` until the block ends. It also imports from `path`."""
     paths = {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",  # `models serve` calls `uvicorn`
-        "PYTHONPATH": str(Path(__file__).parents[1]),
+        "PYTHONPATH": str(path),
     }
     environment = os.environ | QUIET | paths | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     command = [sys.executable, "-m", *map(str, arguments)]

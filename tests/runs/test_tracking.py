@@ -229,9 +229,8 @@ def test_a_search_shows_its_choice_and_marks_pruned_trials(moved):
     Path("tuned/figures").mkdir()
     for name in ("report.html", "figures/search_history.svg"):
         Path("tuned", name).write_text(name)
-    trials = (
-        "trial,state,value,rounds,train.mu,reason\n,baseline,0.3,2,0.0,\n0,complete,0.4,2,0.01,\n1,pruned,0.9,1,0.5,\n"
-    )
+    trials = "trial,state,value,rounds,train.mu,reason\n"
+    trials += ",baseline,0.3,2,0.0,\n0,complete,0.4,2,0.01,\n1,pruned,0.9,1,0.5,\n"
     for more, best in [("", 0.01), ("2,complete,0.6,2,0.25,\n", 0.25)]:
         Path("tuned/trials.csv").write_text(trials + more)
         results.manifest["tuning"]["best"] = {"train.mu": best}
@@ -273,7 +272,8 @@ def test_any_site_name_is_published_from_any_folder(published, workspace, monkey
         assert seed.data.metrics[f"client/{safe_name(site)}/accuracy"] == expected
     assert len(seed.outputs.model_outputs) == 3  # one for each site that was held out
     monkeypatch.setenv("MLFLOW_TRACKING_URI", client.tracking_uri)
-    model = mlflow.pyfunc.load_model(f"models:/{seed.outputs.model_outputs[0].model_id}")
+    name = client.get_logged_model(seed.outputs.model_outputs[0].model_id).name
+    model = mlflow.pyfunc.load_model(f"runs:/{seed.info.run_id}/{name}")
     assert set(model.predict(rows)["predicted"]) == {"normal"}
 
 
@@ -289,7 +289,8 @@ def test_an_interrupt_while_the_database_is_made_does_no_harm(moved, monkeypatch
     assert not Path("mlflow.db").exists()
     with sqlite3.connect("mlflow.db") as db:  # as an interrupt of MLflow's own commands leaves it
         db.executescript("CREATE TABLE experiments (experiment_id INT); CREATE TABLE _alembic_tmp_runs (name TEXT)")
-    assert publish(Results("../out")) == 6
+    with open_store() as store:
+        assert store.experiment("first") == "1"
 
 
 def test_a_broken_store_loses_no_result(workspace, monkeypatch, caplog):

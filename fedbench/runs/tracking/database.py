@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fedbench.core.files import scratch_folder, write_atomically
 
+FILLED_BY_CREATION = {"alembic_version", "workspaces"}
 OF_EXPERIMENT = "experiment_id = :experiment"
 OF_ITS_RUNS = f"run_id IN (SELECT run_uuid FROM runs WHERE {OF_EXPERIMENT})"
 PATH_COLUMNS = [
@@ -53,10 +54,7 @@ def _is_unfinished(database: Path) -> bool:
         tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
         if tables and "experiments" not in tables:
             return False  # some other program's
-        filled = (
-            db.execute(f'SELECT 1 FROM "{name}"').fetchone() for name in tables - {"alembic_version", "workspaces"}
-        )
-        return not any(filled)
+        return not any(db.execute(f'SELECT 1 FROM "{name}"').fetchone() for name in tables - FILLED_BY_CREATION)
 
 
 def mend_paths(database: Path, artifacts: Path) -> None:

@@ -10,15 +10,15 @@ from fedbench.results.results import Results
 
 NOTE = "mlflow.note.content"
 END = "<!-- fedbench rewrites the text above. What you write below this line stays. -->"
+# What could be Markdown. An underscore inside a word is not, and names are full of those.
+MARKUP = re.compile(r"[^\w ,;%'=/?-]|(?<![^\W_])_|_(?![^\W_])")
 NO_BREAK = "\u00a0"
 COLUMNS = {"macro_f1": "Macro-F1", "accuracy": "Accuracy", "false_alarm_rate": "False alarms", "miss_rate": "Misses"}
 
 
 def text(words: str) -> str:
-    """Users' words, which must not become a link, a tag, an emoji or a table's cell. No renderer reads on in an entity."""
-    return re.sub(
-        r"[^\w ,;%'=/?-]|(?<![^\W_])_|_(?![^\W_])", lambda found: f"&#{ord(found[0])};", " ".join(words.split())
-    )
+    """Users' words, which must not become a link, a tag, an emoji or a table's cell."""
+    return MARKUP.sub(lambda found: f"&#{ord(found[0])};", " ".join(words.split()))
 
 
 def link(words: str, address: str | None) -> str:
@@ -36,11 +36,7 @@ def ranking(results: Results, pages: Mapping[str, Mapping[str, str]], room: int)
     means = results.table().reindex(index=names, columns=list(COLUMNS))
     spreads = results.table(statistic="std").reindex(index=names, columns=["macro_f1"]).reindex_like(means)
     seeds = len(results.manifest["seeds"])
-    basis = (
-        f"Means over {seeds} seeds; ± is the standard deviation."
-        if seeds > 1
-        else "One seed, so the order may be chance."
-    )
+    basis = f"Means over {seeds} seeds, ± standard deviation." if seeds > 1 else "One seed: the order may be chance."
     lines = [
         f"**Ranking by macro-F1 on test rows.** {basis} The links go to the first seed's models.\n",
         *_table_head(["", "Variant", *COLUMNS.values(), "Open"]),

@@ -20,7 +20,7 @@ Point = tuple[str, float, int]  # metric, value, step
 
 
 class Hashes(NamedTuple):
-    """Equal for equal results, whenever and however fast they were computed. Stores hold them, so they cannot change."""
+    """Equal for equal results, however fast they were computed. Stores hold them, so they cannot change."""
 
     own: str  # what a new run is tagged with
     released: str  # the first release counted the metrics by client too
@@ -40,7 +40,7 @@ class Entry:
     folder: Path | None = None  # a run's own, with its model
 
     def __post_init__(self) -> None:
-        self.hashes = Hashes(
+        self.hashes: Hashes = Hashes(
             self._hash(_without_clients(self.metrics), [child.hashes.own for child in self.children]),
             self._hash(self.metrics, [child.hashes.released for child in self.children]),
         )
@@ -85,9 +85,8 @@ class _VariantRows(NamedTuple):
 
     @classmethod
     def of(cls, results: Results, variant: str) -> "_VariantRows":
-        final, curves, timings = (
-            t[t["variant"] == variant] for t in (results.metrics, results.rounds, results.timings)
-        )
+        tables = results.metrics, results.rounds, results.timings
+        final, curves, timings = (table[table["variant"] == variant] for table in tables)
         return cls(_named(final), _named(curves), timings.rename(columns={"metric": "key"}))
 
     def of_seed(self, seed: int) -> "_VariantRows":

@@ -1,4 +1,4 @@
-"""A run's model in MLflow's format. `mlflow.pyfunc.save_model` takes seconds, and copies files of the user's project."""
+"""A run's model in MLflow's format. Its `save_model` takes seconds, and copies files of the user's project."""
 
 import platform
 import shutil
@@ -6,7 +6,6 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from fedbench.data.encoding import Encoder
 from fedbench.results.folds import fold_folders
 from fedbench.results.format import read_json
 from fedbench.runs.tracking.bundle import bundle_for
@@ -29,9 +28,7 @@ def write_model(model: Path, out: Path, run_id: str, model_id: str) -> None:
     (out / ARTIFACTS["code"]).write_bytes(bundle.code)
     shutil.copyfile(Path(__file__).with_name("pyfunc.py"), out / "pyfunc.py")
     _write_environments(out, bundle.requirements)
-    # A model of traces takes each site's own columns, which its encoder does not know.
-    columns = [] if saved["sites"] else Encoder.model_validate(saved["encoder"]).columns
-    _write_description(out, columns, run_id, model_id)
+    _write_description(out, run_id, model_id)
 
 
 def _write_environments(out: Path, requirements: list[str]) -> None:
@@ -44,7 +41,7 @@ def _write_environments(out: Path, requirements: list[str]) -> None:
     yaml.dump({"name": "mlflow-env", **conda}, out / "conda.yaml")
 
 
-def _write_description(out: Path, columns: list[str], run_id: str, model_id: str) -> None:
+def _write_description(out: Path, run_id: str, model_id: str) -> None:
     from mlflow.models import Model, ModelSignature
     from mlflow.pyfunc import add_to_model
     from mlflow.types import ParamSchema, ParamSpec
@@ -58,7 +55,7 @@ def _write_description(out: Path, columns: list[str], run_id: str, model_id: str
         model_code_path="pyfunc.py",
         conda_env="conda.yaml",
         python_env="python_env.yaml",
-        model_config={"client": None, "columns": columns},
+        model_config={"client": None},
         artifacts={name: {"path": path, "uri": path} for name, path in ARTIFACTS.items()},
     )
     description.save(out / "MLmodel")

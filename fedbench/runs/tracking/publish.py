@@ -93,9 +93,8 @@ def _present_experiment(
     old = logbook.client.get_experiment(logbook.experiment).tags.get(NOTE, "")
     opening = f"{text(answer(results))}\n\n"  # the UI shows the first line even when the rest is folded
     if search:
-        opening += (
-            f"{link('The search', Links(logbook.experiment).run(search.id))} has the chosen values and the trials.\n\n"
-        )
+        page = Links(logbook.experiment).run(search.id)
+        opening += f"{link('The search', page)} has the chosen values and the trials.\n\n"
     room = MAX_EXPERIMENT_TAG_VAL_LENGTH - len(opening) - len(keeping_notes("", old))
     note = keeping_notes(opening + ranking(results, pages, room), old)
     if len(note) <= MAX_EXPERIMENT_TAG_VAL_LENGTH:  # people's own notes may leave no room

@@ -1,7 +1,6 @@
 """The code that MLflow stores beside each model. Stored copies live on, so it uses only the public API."""
 
 import sys
-from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Any
 
@@ -29,29 +28,40 @@ class PyfuncDetector(PythonModel):  # type: ignore[misc]
         import fedbench
 
         self.model = fedbench.load_model(context.artifacts["detector"])
-        self.config = context.model_config
+        self.client = context.model_config["client"]
 
     def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]
-        client = (params or {}).get("client") or self.config["client"]
+        client = (params or {}).get("client") or self.client
         try:
             # Beside any text, MLflow turns the numbers of an unnamed row into text too.
             reading = {"decimal": "."} if isinstance(model_input, np.ndarray) else {}
-            return self.model.predict(as_rows(model_input, self.config["columns"]), client, reading)
+            return self.model.predict(as_rows(model_input), client, reading)
         except ValueError as error:
             message = str(error).replace("--client", "the parameter `client`")
             raise RefusedRowsError(message, INVALID_PARAMETER_VALUE) from None
 
 
-def as_rows(rows: Any, columns: list[str]) -> Any:
+def as_rows(given: Any) -> Any:
     """A table, from the arrays that MLflow makes of `instances` and `inputs`."""
-    if isinstance(rows, Mapping):
-        return pd.DataFrame({name: np.atleast_1d(values).tolist() for name, values in rows.items()})
-    if not isinstance(rows, list | np.ndarray):
-        return rows
-    if all(isinstance(row, Mapping) for row in np.atleast_1d(np.asarray(rows, dtype=object))):
-        return pd.DataFrame([{name: np.asarray(value).tolist() for name, value in row.items()} for row in rows])
-    cells = np.atleast_2d(np.asarray(rows, dtype=object))
-    return pd.DataFrame(cells.tolist(), columns=columns if cells.shape[1] == len(columns) else None)
+    rows = _plain(given)
+    if isinstance(rows, dict):
+        is_one_row = not any(isinstance(values, list) for values in rows.values())
+        return pd.DataFrame([rows] if is_one_row else rows)
+    if isinstance(rows, list):
+        # Unnamed cells are numbered, which suits only data without a header: a model keeps no order of columns.
+        return pd.DataFrame(rows if all(isinstance(row, dict | list) for row in rows) else [rows])
+    if isinstance(given, np.ndarray):  # a single value, which in a request must never be taken for a file's path
+        raise ValueError("Give rows, not a single value.")
+    return given
+
+
+def _plain(value: Any) -> Any:
+    """Without arrays, which MLflow wraps even around single cells."""
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, list) else value
 
 
 set_model(PyfuncDetector())

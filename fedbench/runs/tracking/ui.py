@@ -1,4 +1,4 @@
-"""`make ui`: `python -m fedbench.runs.tracking.ui [PORT]` starts MLflow's UI, and prints links that open on the runs."""
+"""`python -m fedbench.runs.tracking.ui [PORT]` starts MLflow's UI, and prints links that open on the runs."""
 
 import os
 import socket
@@ -78,7 +78,7 @@ def _serve(uri: str, port: str) -> None:
     # MLflow's defaults start 16 processes, and its log offers a link that opens on an empty page.
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
     options = ["--workers", "1", "--host", HOST, "--port", port, "--uvicorn-opts", "--log-level warning"]
-    cli(["ui", "--backend-store-uri", uri, *options], prog_name="mlflow")
+    cli(["ui", "--backend-store-uri", uri, "--registry-store-uri", uri, *options], prog_name="mlflow")
 
 
 if __name__ == "__main__":
