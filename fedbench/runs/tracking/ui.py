@@ -4,6 +4,8 @@ import os
 import socket
 import sys
 import time
+from contextlib import suppress
+from textwrap import shorten
 from threading import Thread
 from urllib.parse import urlsplit
 
@@ -37,7 +39,7 @@ def _look(server: str) -> tuple[str, str]:
         with open_store() as store:
             return store.client.tracking_uri, welcome(store, server)
     except Exception as error:
-        sys.exit(f"MLflow's store cannot be opened: {str(error).partition(chr(10))[0][:300]}")
+        sys.exit(f"MLflow's store cannot be opened: {shorten(str(error), 300)}")
 
 
 def welcome(store: Store, server: str) -> str:
@@ -82,4 +84,5 @@ def _serve(uri: str, port: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with suppress(KeyboardInterrupt):
+        main(*sys.argv[1:])
