@@ -1,7 +1,5 @@
 """The one call that a worker makes: arrays and settings in, a training out."""
 
-import time
-
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -16,16 +14,16 @@ from fedbench.partition import Partition
 from fedbench.simulation import dealing
 from fedbench.simulation.link import SimulatedLink
 from fedbench.simulation.plan import SimulatedPlan
+from fedbench.simulation.stopwatch import timed
 
 
 def train(data: Prepared, partition: Partition, plan: SimulatedPlan, seed: int, stop: Stop | None = None) -> Training:
     # One thread, so that runs go in parallel as processes and sums keep their order. Overflow is
     # reported as divergence, not warned about.
     with threadpool_limits(1), np.errstate(over="ignore", invalid="ignore"):
-        wall, cpu = time.perf_counter(), time.process_time()
-        training = simulate(data, partition, plan, seed, stop)
-        training.timings["train_seconds"] = time.perf_counter() - wall
-        training.timings["train_cpu_seconds"] = time.process_time() - cpu
+        with timed() as watch:
+            training = simulate(data, partition, plan, seed, stop)
+        training.timings["train_seconds"], training.timings["train_cpu_seconds"] = watch.wall, watch.cpu
         first, *_ = training.models.deployed(partition.names)
         training.timings["inference_ms_per_row"] = _latency(first, data.x[data.test])
     return training
@@ -51,7 +49,7 @@ def simulate(
 def _latency(predictor: Predictor, x: Matrix) -> float:
     """CPU milliseconds a row, in one batch of prepared rows."""
     batch = np.array(x[:4096])
-    predictor.logits(batch[:1])  # loads compiled code
-    start = time.process_time()
-    predictor.logits(batch)
-    return 1000 * (time.process_time() - start) / len(batch)
+    predictor.logits(batch[:1])  # a first call also sets things up, such as a saved module's class
+    with timed() as watch:
+        predictor.logits(batch)
+    return 1000 * watch.cpu / len(batch)
