@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from fedbench.core.caches import keep_compiled
 from fedbench.core.imports import source_digest
 
 Vector = NDArray[np.float32]  # a model's weights, flat
@@ -28,6 +29,9 @@ def compiled(**options: Any) -> Callable[[F], F]:
 
     def decorate(function: F) -> F:
         function.__qualname__ += f"_{source_digest(function.__module__)}"
-        return cast(F, njit(cache=True, error_model="numpy", **options)(function))
+        dispatcher = njit(error_model="numpy", **options)(function)
+        if dispatcher is not function:  # as it is under NUMBA_DISABLE_JIT
+            keep_compiled(dispatcher)
+        return cast(F, dispatcher)
 
     return decorate

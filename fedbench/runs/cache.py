@@ -1,7 +1,6 @@
 """Finished trainings on disk, under a hash of everything that decided them."""
 
 import json
-import os
 import pickle
 from functools import cache
 from hashlib import sha256
@@ -10,7 +9,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from fedbench.core.files import project_root, write_atomically
+from fedbench.core.caches import cache_folder
+from fedbench.core.files import write_atomically
 from fedbench.federation.training import Training
 from fedbench.runs.expand import Run
 
@@ -57,7 +57,7 @@ class Cache:
     """An entry is a checksum, then a compressed pickle. One that is damaged counts as absent."""
 
     def __init__(self) -> None:
-        self.folder = Path(os.environ.get("FEDBENCH_CACHE") or project_root() / ".fedbench" / "cache")
+        self.folder = cache_folder()
 
     def get(self, key: str) -> Training | None:
         try:
