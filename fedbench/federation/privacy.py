@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import Field
 
 from fedbench.core.errors import InputError
+from fedbench.core.extras import not_installed
 from fedbench.core.settings import Positive, Section
 from fedbench.models.learner import Noise, Train
 
@@ -90,5 +91,5 @@ def _accountant() -> Any:
     try:
         from opacus.accountants import RDPAccountant
     except ImportError:
-        raise InputError("privacy.epsilon needs Opacus's accountant. Install it with: pip install opacus") from None
+        raise not_installed("privacy.epsilon needs Opacus's accountant", "opacus") from None
     return RDPAccountant()

@@ -5,6 +5,7 @@ from typing import ClassVar, Protocol
 
 from fedbench.core.arrays import Array, Floats, Matrix, Vector
 from fedbench.core.errors import InputError
+from fedbench.core.extras import not_installed
 from fedbench.models.learner import Learner, Shard, Train
 
 
@@ -63,6 +64,6 @@ class Iterative(Model):
 
     def check(self, train: Train) -> None:
         if train.backend == "torch" and not find_spec("torch"):
-            raise InputError("train.backend=torch needs PyTorch. Install it with: pip install torch")
+            raise not_installed("train.backend=torch needs PyTorch", "torch")
         if train.lr_decay:
             raise InputError("train.lr_decay is for model.kind=logistic. Set it to 0 for a network.")

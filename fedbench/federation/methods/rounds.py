@@ -8,6 +8,7 @@ import numpy as np
 
 from fedbench.core.arrays import Vector
 from fedbench.core.errors import InputError
+from fedbench.core.extras import not_installed
 from fedbench.evaluation.metrics import NAN
 from fedbench.federation.clients import CLIENTS, check_members, overrides, private_layers, uses_torch
 from fedbench.federation.dp_sgd import check_guarantee
@@ -111,7 +112,7 @@ def _check_client(plan: Plan) -> None:
     client, kind = CLIENTS.build(plan.client), f"client.kind={plan.client['kind']}"
     check_members(client)
     if uses_torch(client) and not find_spec("torch"):
-        raise InputError(f"{kind} needs PyTorch. Install it with: pip install torch")
+        raise not_installed(f"{kind} needs PyTorch", "torch")
     if uses_torch(client) and not MODELS.build(plan.model).has_module:
         raise InputError(
             f"{kind} trains in PyTorch, and model.kind={plan.model['kind']} cannot. "
