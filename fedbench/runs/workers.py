@@ -1,16 +1,12 @@
 """Where trainings run: in this process, in a pool of others, or on a Dask cluster."""
 
 import os
-import pickle
 import signal
 import threading
-import warnings
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor, cpu_count
 from joblib.externals.loky.process_executor import TerminatedWorkerError
@@ -22,7 +18,6 @@ from fedbench.federation.monitor import Stop, StoppedError
 from fedbench.federation.training import Training
 from fedbench.models.kinds import MODELS
 from fedbench.models.memory import out_of_memory
-from fedbench.runs.cache import code_digest
 from fedbench.runs.expand import Run
 from fedbench.simulation.train import train
 
@@ -30,6 +25,10 @@ from fedbench.simulation.train import train
 @dataclass(frozen=True)
 class Failure:
     reason: str
+
+
+class Lost(Failure):
+    """The cluster's fault, which says nothing about the run's settings."""
 
 
 Outcome = Training | Failure | StoppedError
@@ -106,54 +105,10 @@ def _serve(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-class Cluster(Workers):
-    """Dask workers need no shared disk. The scheduler redoes a lost worker's trainings."""
-
-    def __init__(self, address: str) -> None:
-        try:
-            from distributed import Client
-        except ModuleNotFoundError:
-            raise InputError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
-        try:
-            self.client = Client(address, timeout=10, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise InputError(f"No Dask scheduler answers at '{address}': {error}") from None
-        self.executor, self.sent = self.client.get_executor(pure=False), dict[Path, Any]()
-
-    @property
-    def count(self) -> int:  # type: ignore[override]
-        return max(1, sum(self.client.nthreads().values()))
-
-    @property
-    def backlog(self) -> int:  # type: ignore[override]
-        return 3 * self.count
-
-    def submit(self, run: Run, stop: Stop | None = None) -> Future[Outcome]:
-        if run.shared.path not in self.sent:
-            # A task, not scattered data: the scheduler can then give it out again after a worker dies.
-            with warnings.catch_warnings(action="ignore"):  # that the task is large
-                rows = pickle.dumps(run.shared.open())
-                self.sent[run.shared.path] = self.client.submit(pickle.loads, rows, pure=False)
-        return self.executor.submit(_attempt_remotely, run, self.sent[run.shared.path], stop, code_digest())  # type: ignore[no-any-return]
-
-    def outcome(self, future: Future[Outcome]) -> Outcome:
-        try:
-            return future.result()
-        except Exception as error:  # `attempt` raises none, so this is the cluster's
-            return Failure(f"The cluster could not run it. {describe(error)}")
-
-    def close(self, finished: bool) -> None:
-        self.client.close()
-
-
-def _attempt_remotely(run: Run, data: Prepared, stop: Stop | None, digest: str) -> Outcome:
-    if digest != code_digest():
-        return Failure("A worker has another version of fedbench. Install the same one on every machine.")
-    return attempt(run, data, stop)
-
-
 @contextmanager
 def open_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
+    from fedbench.runs.cluster import Cluster  # it builds on this module
+
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs is {jobs}, but it should be at least 1.")
     count = jobs or cpu_count()

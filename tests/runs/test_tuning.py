@@ -14,6 +14,7 @@ from fedbench.runs import expand
 from fedbench.runs.execute import Options
 from fedbench.runs.tracking.publish import publish
 from fedbench.runs.tuning.search import Search
+from fedbench.runs.tuning.space import Space
 from fedbench.runs.tuning.tune import tune
 from tests.tables import flows
 
@@ -126,6 +127,58 @@ def test_editing_a_plug_in_that_only_the_space_names_starts_a_new_search(workspa
     assert first != second
     assert moving < frozen
     assert search("0") == (first, frozen)
+
+
+PLUGINS = {
+    "client": "from fedbench import Client\nclass Mine(Client):\n    private = ('LAYER',)\n",
+    "partition": """
+import numpy as np
+class Mine:
+    def __init__(self, extra: int = 0):
+        self.extra = extra
+    def assign(self, x, y, rng):
+        return np.arange(len(y)) % (2 + self.extra * len('LAYER'))
+""",
+}
+
+
+@pytest.mark.parametrize(
+    ("section", "overrides"),
+    [
+        ("client", {"client.kind": "mine.py:Mine"}),
+        ("client", {"tune.space": {"client.kind": ["default", "mine.py:Mine"]}}),
+        ("partition", {"partition": {"kind": "mine.py:Mine", "extra": 1}}),
+        ("partition", {"tune.space": {"partition.kind": ["dirichlet", "mine.py:Mine"]}}),
+        # The edit leaves the variant's own clients as they were, and changes only a trial's.
+        ("partition", {"partition.kind": "mine.py:Mine", "tune.space": {"partition.extra": [0, 1]}}),
+    ],
+)
+def test_an_edited_client_or_partitioner_makes_another_search(workspace, section, overrides):
+    def identity(layer):
+        Path("mine.py").write_text(PLUGINS[section].replace("LAYER", layer))
+        return Space(Study.load(STUDY, overrides), expand.Expander(flows(), workspace)).identity()
+
+    assert identity("output") == identity("output") != identity("hidden1")
+
+
+def test_a_damaged_store_is_named_and_left_as_it_is(workspace):
+    def refused(content, fresh):
+        store.write_bytes(content)
+        with pytest.raises(InputError, match=r"store 'a %41\?/optuna.db' is damaged.*move it away"):
+            tune(Study.load(STUDY), Options(flows(), store.parent, jobs=1, fresh=fresh, track=False), 2)
+        return store.read_bytes() == content
+
+    store = Path("a %41?/optuna.db")
+    tuned(trials=1, out=store.parent)
+    whole, table = store.read_bytes(), trials(store.parent)
+    for content in (b"not a database" * 100, whole[: len(whole) // 2], whole[:-4096] + b"\xff" * 4096):
+        assert refused(content, fresh=False)
+        assert refused(content, fresh=True)
+    assert trials(store.parent).equals(table)
+    store.rename("damaged.db")
+    results = tuned(trials=1, out=store.parent)
+    assert results.cached == results.trainings
+    assert trials(store.parent).equals(table)
 
 
 def test_trials_are_nested_runs_that_an_extension_does_not_repeat(workspace):

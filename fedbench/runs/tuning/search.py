@@ -23,9 +23,9 @@ from fedbench.runs.execute import Progress
 from fedbench.runs.expand import Run
 from fedbench.runs.trainer import Trainer
 from fedbench.runs.tuning.space import Space
-from fedbench.runs.workers import Failure, Outcome
+from fedbench.runs.tuning.storage import opening
+from fedbench.runs.workers import Failure, Lost, Outcome
 
-STORE = "optuna.db"
 INTERRUPTED = "interrupted"
 CHECKS = 20  # rounds of a trial at which it may be pruned
 
@@ -64,7 +64,8 @@ class Search:
         self.space, self.trainer, self.objective = space, trainer, space.tune.objective
         self.direction: Direction = "maximize" if METRICS[self.objective].better == "higher" else "minimize"
         self.name = f"{space.variant}-{sha256(space.identity().encode()).hexdigest()[:10]}"
-        self.study = self._open(f"sqlite:///{(folder / STORE).resolve()}")
+        with opening(folder) as storage:
+            self.study = self._open(storage)
 
     def _open(self, storage: str) -> optuna.Study:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -113,6 +114,7 @@ class Search:
         return self.study.ask(self.space.distributions)
 
     def _tell(self, trial: optuna.Trial, run: Run, outcome: Outcome) -> None:
+        _stop_if_lost(outcome, f"trial {trial.number}")
         if isinstance(outcome, Failure):
             trial.set_user_attr("reason", outcome.reason)
             self.study.tell(trial, state=TrialState.FAIL)
@@ -139,7 +141,10 @@ class Search:
         """`trials.csv`. The baselines come first, with no number. A pruned trial's value is its last."""
         points = self.space.baselines()
         runs = [self.space.run(point) for point in points]
-        values = {id(run): self.value(run, outcome) for run, outcome in self.trainer.outcomes(runs)}
+        values = {}
+        for run, outcome in self.trainer.outcomes(runs):
+            _stop_if_lost(outcome, "a baseline")
+            values[id(run)] = self.value(run, outcome)
         rows = [
             {"trial": None, "state": "failed" if isnan(values[id(run)]) else "baseline", "value": values[id(run)]}
             | {"rounds": run.settings.rounds, "reason": None, **point}
@@ -154,3 +159,12 @@ class Search:
         columns = ["trial", "state", "value", "rounds", *self.space.tune.space, "reason"]
         table = pd.DataFrame(rows, columns=columns, dtype=object)
         return table.astype({"trial": "Int64", "rounds": "Int64", "value": float})
+
+
+def _stop_if_lost(outcome: Outcome, what: str) -> None:
+    """Stored as failed, it would count against its settings for good. Left running, it is redone as if interrupted."""
+    if isinstance(outcome, Lost):
+        raise OSError(
+            f"The search stopped, since {what} was lost twice. {outcome.reason.rstrip('.')}. The same command goes on "
+            "from there. If its settings need more memory than a worker has, narrow tune.space"
+        )

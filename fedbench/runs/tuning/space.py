@@ -80,8 +80,14 @@ class Space:
         search = self.tune.model_dump(mode="json", include={"objective", "space"})
         rows = fingerprint(data, slice(data.validation.stop))
         dealt = sha256(self.default.partition.client[: data.validation.stop].data).hexdigest()
-        sources = list((self.default.plugins | self._searched_plugins()).values())
+        sources = list((self.default.plugins | self._searched_plugins()).values()) + self._partitioner_source()
         return json.dumps([chosen, search, self.seed, rows, dealt, repr(sources)], sort_keys=True)
+
+    def _partitioner_source(self) -> list[bytes]:
+        """Where trials deal the rows anew, an edit may change their clients and not the variant's own."""
+        kind = self.default.settings.partition["kind"]
+        deals_anew = any(key.partition(".")[0] in ("partition", "data") for key in self.tune.space)
+        return [find_plugin(kind).source] if deals_anew and is_plugin(kind) else []
 
     def _searched_plugins(self) -> dict[str, bytes]:
         """The content of each plug-in file that a choice names, by its path."""
