@@ -48,7 +48,12 @@ def expected(csv, workspace):
 def start(*options):
     settings = ["rounds=3", "seeds=[0]", "partition.clients=4", *(f"{key}={value}" for key, value in MINE.items())]
     arguments = ["run", *settings, "--data", "flows.csv", "--label", "attack", "--only", ",".join(ONLY), *options]
-    return subprocess.Popen([sys.executable, "-m", "fedbench", *arguments], stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        [sys.executable, "-m", "fedbench", *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
+    )
 
 
 def until(condition):
