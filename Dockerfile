@@ -5,6 +5,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 WORKDIR /fedbench
 COPY . .
-RUN make install
+# What `make repro` installs. For PyTorch and the other extras, use `make install`.
+RUN make .venv/.runtime
 ENV PATH="/fedbench/.venv/bin:$PATH"
 CMD ["make", "repro"]

@@ -1,6 +1,8 @@
 PYTHON ?= python3
 PORT ?= 5000
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip
+RUNTIME := .venv/.runtime
 INSTALLED := .venv/.installed
 
 export MLFLOW_DISABLE_TELEMETRY := true
@@ -11,23 +13,31 @@ export DO_NOT_TRACK := 1
 
 install: $(INSTALLED)
 
-$(INSTALLED): requirements.lock pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -r requirements.lock
-	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation -e .
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# What `repro` and `ui` need, at the lock's versions. That spares them PyTorch, with its 3 GB of CUDA on Linux.
+$(RUNTIME): requirements.lock pyproject.toml | $(BIN)/python
+	$(PIP) install --quiet -c requirements.lock setuptools
+	$(PIP) install --quiet -c requirements.lock --no-build-isolation -e ".[pipeline]"
 	touch $@
 
+# The whole lock: every extra, and the tools that check the code.
+$(INSTALLED): requirements.lock pyproject.toml | $(BIN)/python
+	$(PIP) install --quiet -r requirements.lock
+	$(PIP) install --quiet --no-deps --no-build-isolation -e .
+	touch $@ $(RUNTIME)
+
 # A download without .git needs no_scm, and must lose it if it becomes a repository later.
-repro: install
+repro: $(RUNTIME)
 	if git rev-parse --git-dir >/dev/null 2>&1; then \
 		$(BIN)/dvc config --local --unset core.no_scm 2>/dev/null || true; \
 	else $(BIN)/dvc config --local core.no_scm true; fi
 	$(BIN)/dvc repro
+	$(BIN)/python -m fedbench.runs.pipeline answer
 
-# MLflow's defaults start 16 processes.
-ui: install
-	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)/mlflow ui --workers 1 --host 127.0.0.1 --port $(PORT) \
-		--backend-store-uri $(or $(MLFLOW_TRACKING_URI),sqlite:///mlflow.db)
+ui: $(RUNTIME)
+	$(BIN)/python -m fedbench.runs.tracking.ui $(PORT)
 
 test: lint
 	$(BIN)/pytest -q -n 2 tests
@@ -42,6 +52,7 @@ lint: install
 bench: install
 	$(BIN)/pytest -q benchmarks --benchmark-timer=time.process_time --benchmark-columns=min,median,rounds
 
-# Pins what .venv holds. Local version tags such as +cpu go, since other machines lack those builds.
+# Pins what .venv holds, without what other machines lack: local version tags such as +cpu, and CUDA's packages.
 lock:
-	$(BIN)/python -m pip freeze --all --exclude-editable --exclude pip | sed 's/+.*//' > requirements.lock
+	@test -f $(INSTALLED) || { echo "Run 'make install' first, or the lock would lose the extras and tools." >&2; exit 1; }
+	$(PIP) freeze --all --exclude-editable --exclude pip | sed -E 's/\+.*//; /^(nvidia-|cuda-|triton=)/d' > requirements.lock

@@ -2,7 +2,9 @@ stages:
   data:
     cmd: sh scripts/stage data
     deps:
-      - fedbench/data/synthetic
+      - fedbench
+      - requirements.lock
+      - scripts/stage
     outs:
       - data/synthetic
 
@@ -12,6 +14,8 @@ stages:
       cmd: sh scripts/stage study ${key}
       deps:
         - fedbench
+        - requirements.lock
+        - scripts/stage
         - ${data}
       params:
         - scale
@@ -33,5 +37,8 @@ stages:
   publish:
     cmd: sh scripts/stage publish
     deps:
+      - fedbench
+      - requirements.lock
+      - scripts/stage
       - pipeline
     always_changed: true
