@@ -38,7 +38,7 @@ def test_dvc_repro_runs_a_study_and_then_watches_the_code_and_the_lock(project):
 
     def stale():
         with Repo() as repo:
-            assert (repo.config["core"]["analytics"], repo.config["core"]["check_update"]) == ("false", False)
+            assert (repo.config["core"]["analytics"], repo.config["core"]["check_update"]) == (False, False)
             return set(repo.status()) - {"publish"}
 
     assert stale() == {"data", "study@compare"}
