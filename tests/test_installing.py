@@ -1,9 +1,9 @@
 """What is installed, and where it may lie."""
 
-import os
 import subprocess
 import sys
 import tomllib
+from importlib import import_module
 from importlib.metadata import requires
 from pathlib import Path
 
@@ -58,16 +58,22 @@ def test_a_study_that_needs_torch_says_how_to_install_it(monkeypatch):
         Study.load({"train": {"backend": "torch"}})
 
 
-def test_compiled_code_needs_no_writable_package_or_home(tmp_path):
-    package, blocked = tmp_path / "sample", tmp_path / "sample" / "__pycache__"
-    package.mkdir()
+def test_compiled_code_needs_no_writable_package_or_home(workspace, monkeypatch):
+    blocked = workspace / "read_only" / "__pycache__"
+    blocked.parent.mkdir()
     blocked.touch()  # a file in a folder's place stops root too
-    (package / "__init__.py").write_text("from fedbench.core.arrays import compiled\n@compiled()\ndef f(): return 7\n")
-    places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    source = "from fedbench.core.arrays import compiled\n@compiled()\ndef seven(): return 7\n"
+    blocked.with_name("__init__.py").write_text(source)
+    monkeypatch.syspath_prepend(workspace)
+    monkeypatch.setattr("numba.config.CACHE_DIR", "")
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(blocked))
 
     def value_and_cache_hits(cache):
-        script = "from sample import f; print(f(), f.stats.cache_hits.total())"
-        environment = os.environ | places | {"PYTHONPATH": str(ROOT), "FEDBENCH_CACHE": str(cache)}
-        return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True)
+        monkeypatch.setenv("FEDBENCH_CACHE", str(cache))
+        seven = import_module("read_only").seven
+        result = seven(), seven.stats.cache_hits.total()
+        del sys.modules["read_only"]
+        return result
 
-    assert [value_and_cache_hits(cache) for cache in ("cache", "cache", blocked)] == ["7 0\n", "7 1\n", "7 0\n"]
+    assert [value_and_cache_hits(cache) for cache in ("cache", "cache", blocked)] == [(7, 0), (7, 1), (7, 0)]

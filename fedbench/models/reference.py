@@ -21,6 +21,17 @@ OUTPUT_ROWS = 8192  # scored at a time, to bound the activations' memory
 RowLoss = Callable[[nn.Module, Tensor, Tensor], Tensor]  # the module, a batch and its labels, to each row's loss
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """A training's thread limit misses PyTorch if it is first loaded within it, and its threads then mostly spin."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 class ModuleLearner:
     """Trains any module that maps rows to logits.
 
@@ -48,6 +59,7 @@ class ModuleLearner:
         with self.seeded(key):
             return _flatten(_state(self.build()))
 
+    @_one_thread()
     def train(
         self,
         weights: Vector,
@@ -80,6 +92,7 @@ class ModuleLearner:
             self._save_moments(optimizer, moments, steps)
         return Trained(_flatten(_state(self.module)), float(total / rows), steps)
 
+    @_one_thread()
     def outputs(self, weights: Vector, x: Matrix) -> Array:
         self._load(weights)
         self.module.eval()
@@ -87,6 +100,7 @@ class ModuleLearner:
             parts = [self.module(rows).cpu() for rows in torch.split(self._tensor(x), OUTPUT_ROWS)]
         return torch.cat(parts).numpy()
 
+    @_one_thread()
     def visit(self, weights: Vector, shard: Shard, key: int, call: Callable[..., Any]) -> tuple[Vector, Any]:
         """The weights after `call(module, x, y)`, and its result. It runs without dropout or gradients."""
         self._load(weights)

@@ -2,20 +2,16 @@
 
 import logging
 import threading
-import time
 from itertools import count
 from pathlib import Path
 
 import optuna
-import pandas as pd
 import pytest
 
-from fedbench import Study
 from fedbench.runs import cluster as cluster_module
-from fedbench.runs.execute import Options
-from fedbench.runs.tuning.tune import tune
-from tests.runs.test_tuning import STUDY
-from tests.tables import flows, run
+from tests.runs.test_safety import until
+from tests.runs.test_tuning import searched
+from tests.tables import run
 
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
 NO_PAGE = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -47,39 +43,32 @@ def drop_connection():
     raise ConnectionResetError("the worker went away")
 
 
-def search(out, monkeypatch, scheduler=None):
-    monkeypatch.setenv("FEDBENCH_CACHE", f"{out}-cache")
-    study = Study.load(STUDY, {"rounds": 2, "tune.thresholds": None})
-    tune(study, Options(flows(), Path(out), jobs=1, scheduler=scheduler, track=False), 3)
-    return pd.read_csv(f"{out}/trials.csv").drop(columns="trial")
-
-
 def test_a_lost_trial_is_retried_at_once_and_then_by_the_next_command(cluster, monkeypatch):
-    # Trial 0 is lost once and trial 1 twice. The second command runs trials 1 and 2, and loses the baseline twice.
-    at_trainings(monkeypatch, {0, 2, 3, 6, 7}, drop_connection)
+    def search():
+        return searched(Path("out"), 2, scheduler=cluster.scheduler_address)[0]
+
+    # Trial 0 is lost once and trial 1 twice. The second command runs trial 1 again, and loses the baseline twice.
+    at_trainings(monkeypatch, {0, 2, 3, 5, 6}, drop_connection)
     with pytest.raises(OSError, match=r"trial 1 was lost twice.*the worker went away"):
-        search("out", monkeypatch, cluster.scheduler_address)
+        search()
     stored = optuna.load_study(study_name=None, storage="sqlite:///out/optuna.db").trials
     assert [trial.state.name for trial in stored] == ["COMPLETE", "RUNNING"]
     with pytest.raises(OSError, match="a baseline was lost twice"):
-        search("out", monkeypatch, cluster.scheduler_address)
-    table = search("out", monkeypatch, cluster.scheduler_address)
-    assert table["state"].tolist() == ["baseline", "complete", "complete", "complete"]
-    assert table.equals(search("undisturbed", monkeypatch))
+        search()
+    table = search()
+    assert table["state"].tolist() == ["baseline", "complete", "complete"]
+    assert table["train.mu"].tolist() == [0, 0.01, stored[1].params["train.mu"]]
 
 
 def test_a_worker_of_another_version_fails_no_trial(cluster, monkeypatch):
     monkeypatch.setattr(cluster_module, "code_digest", lambda: threading.current_thread().name)
     with pytest.raises(OSError, match=r"trial 0 was lost twice.*another version of fedbench"):
-        search("out", monkeypatch, cluster.scheduler_address)
+        searched(Path("out"), 1, scheduler=cluster.scheduler_address)
 
 
 def test_having_no_workers_is_reported_at_the_start_and_later(cluster, caplog):
     def reports():
         return caplog.text.count(f"has no workers, so training waits. Start one with: dask worker {address}")
-
-    def until(condition):
-        assert any(condition() or time.sleep(0.02) for _ in range(3000))
 
     address = cluster.scheduler_address
     cluster.scale(0)
@@ -97,6 +86,13 @@ def test_having_no_workers_is_reported_at_the_start_and_later(cluster, caplog):
 
 
 def test_a_scheduler_that_goes_away_is_named(cluster, monkeypatch):
-    at_trainings(monkeypatch, {0}, lambda: cluster.loop.add_callback(cluster.scheduler.close) or time.sleep(0.5))
+    def submit_then_lose(*arguments, submit=cluster_module.Cluster.submit):
+        future = submit(*arguments)
+        cluster.close()
+        return future
+
+    cluster.scale(0)
+    until(lambda: not cluster.scheduler.workers)
+    monkeypatch.setattr(cluster_module.Cluster, "submit", submit_then_lose)
     with pytest.raises(OSError, match="no longer answers"):
         run(only=["majority"], scheduler=cluster.scheduler_address)

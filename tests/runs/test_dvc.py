@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import sqlite3
-import subprocess
 import sys
 from pathlib import Path
 
@@ -34,6 +33,7 @@ def project(workspace, monkeypatch):
 
 
 def test_dvc_repro_runs_a_study_and_then_watches_the_code_and_the_lock(project):
+    from dvc.cli import main
     from dvc.repo import Repo
 
     def stale():
@@ -42,8 +42,7 @@ def test_dvc_repro_runs_a_study_and_then_watches_the_code_and_the_lock(project):
             return set(repo.status()) - {"publish"}
 
     assert stale() == {"data", "study@compare"}
-    done = subprocess.run([sys.executable, "-m", "dvc", "repro"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert main(["repro"]) == 0
     assert json.loads(Path("pipeline/compare.json").read_text())["majority"]["auc"] == 0.5
     with sqlite3.connect("mlflow.db") as db:
         assert db.execute("SELECT status FROM runs WHERE name = 'majority'").fetchall() == [("FINISHED",)]

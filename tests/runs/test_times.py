@@ -12,8 +12,9 @@ import pytest
 from numba.core.caching import Cache
 
 from fedbench.models.dense import Dense
+from fedbench.models.learner import Train
 from fedbench.simulation import stopwatch
-from tests.tables import run
+from tests.tables import prepared, run, shard
 
 # Importing it takes 100 seconds, and compiling `double` takes 1,000.
 SLOW = """
@@ -83,6 +84,21 @@ def test_inference_leaves_out_compiling_that_only_a_whole_batch_needs(clock, mon
     import_module("slow_library")
     monkeypatch.setattr(Dense, "logits", logits)
     assert times({"model": {"kind": "majority"}, "strategy": {"kind": "central"}})["inference_ms_per_row"] == 1000
+
+
+def test_torch_trains_and_scores_in_one_thread_without_a_limit_around_it():
+    import torch
+
+    from fedbench.models.reference import ModuleLearner
+
+    before, seen, data = torch.get_num_threads(), set(), prepared()
+    learner = ModuleLearner(lambda: torch.nn.Linear(data.x.shape[1], 3), Train(epochs=1))
+    learner.module.register_forward_hook(lambda *arguments: seen.add(torch.get_num_threads()))
+    torch.set_num_threads(2)
+    learner.outputs(learner.train(learner.initial(0), shard(data.x, data.y, 3), 0).weights, data.x)
+    after = torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert (seen, after) == ({1}, 2)
 
 
 def test_a_thread_that_ends_first_leaves_the_other_timed_rightly(clock):

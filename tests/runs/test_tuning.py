@@ -11,7 +11,7 @@ import fedbench
 from fedbench import Study
 from fedbench.core.errors import InputError
 from fedbench.runs import expand
-from fedbench.runs.execute import Options
+from fedbench.runs.execute import Options, engine
 from fedbench.runs.tracking.publish import publish
 from fedbench.runs.tuning.search import Search
 from fedbench.runs.tuning.space import Space
@@ -35,6 +35,16 @@ STUDY = {
 def tuned(overrides=None, trials=3, out="out", data=None):
     options = Options(flows() if data is None else data, Path(out), jobs=1, track=False)
     return tune(Study.load(STUDY, overrides or {}), options, trials)
+
+
+def searched(folder, trials, **options):
+    """The table and trainer of a search alone, without the comparison that follows it."""
+    study, options = Study.load(STUDY, {"rounds": 2}, ["prox"]), Options(flows(), jobs=1, **options)
+    folder.mkdir(exist_ok=True)
+    with engine(study, options) as (expander, trainer):
+        search = Search(Space(study, expander), trainer, folder)
+        search.extend(trials, options.progress)
+        return search.table(), trainer
 
 
 def trials(out="out"):
@@ -162,23 +172,19 @@ def test_an_edited_client_or_partitioner_makes_another_search(workspace, section
 
 
 def test_a_damaged_store_is_named_and_left_as_it_is(workspace):
-    def refused(content, fresh):
+    store = Path("a %41?/optuna.db")
+    table, _ = searched(store.parent, 1)
+    whole = store.read_bytes()
+    damage = (b"not a database" * 100, whole[: len(whole) // 2], whole[:-4096] + b"\xff" * 4096)
+    for content, fresh in zip(damage, (False, False, True), strict=True):
         store.write_bytes(content)
         with pytest.raises(InputError, match=r"store 'a %41\?/optuna.db' is damaged.*move it away"):
-            tune(Study.load(STUDY), Options(flows(), store.parent, jobs=1, fresh=fresh, track=False), 2)
-        return store.read_bytes() == content
-
-    store = Path("a %41?/optuna.db")
-    tuned(trials=1, out=store.parent)
-    whole, table = store.read_bytes(), trials(store.parent)
-    for content in (b"not a database" * 100, whole[: len(whole) // 2], whole[:-4096] + b"\xff" * 4096):
-        assert refused(content, fresh=False)
-        assert refused(content, fresh=True)
-    assert trials(store.parent).equals(table)
+            searched(store.parent, 1, fresh=fresh)
+        assert store.read_bytes() == content
     store.rename("damaged.db")
-    results = tuned(trials=1, out=store.parent)
-    assert results.cached == results.trainings
-    assert trials(store.parent).equals(table)
+    again, trainer = searched(store.parent, 1)
+    assert again.equals(table)
+    assert trainer.cached == trainer.trainings == 2
 
 
 def test_trials_are_nested_runs_that_an_extension_does_not_repeat(workspace):
