@@ -11,9 +11,10 @@ import fedbench
 from fedbench import Study
 from fedbench.core.errors import InputError
 from fedbench.runs import expand
-from fedbench.runs.execute import Options
+from fedbench.runs.execute import Options, engine
 from fedbench.runs.tracking.publish import publish
 from fedbench.runs.tuning.search import Search
+from fedbench.runs.tuning.space import Space
 from fedbench.runs.tuning.tune import tune
 from tests.tables import flows
 
@@ -34,6 +35,16 @@ STUDY = {
 def tuned(overrides=None, trials=3, out="out", data=None):
     options = Options(flows() if data is None else data, Path(out), jobs=1, track=False)
     return tune(Study.load(STUDY, overrides or {}), options, trials)
+
+
+def searched(folder, trials, **options):
+    """The table and trainer of a search alone, without the comparison that follows it."""
+    study, options = Study.load(STUDY, {"rounds": 2}, ["prox"]), Options(flows(), jobs=1, **options)
+    folder.mkdir(exist_ok=True)
+    with engine(study, options) as (expander, trainer):
+        search = Search(Space(study, expander), trainer, folder)
+        search.extend(trials, options.progress)
+        return search.table(), trainer
 
 
 def trials(out="out"):
@@ -126,6 +137,54 @@ def test_editing_a_plug_in_that_only_the_space_names_starts_a_new_search(workspa
     assert first != second
     assert moving < frozen
     assert search("0") == (first, frozen)
+
+
+PLUGINS = {
+    "client": "from fedbench import Client\nclass Mine(Client):\n    private = ('LAYER',)\n",
+    "partition": """
+import numpy as np
+class Mine:
+    def __init__(self, extra: int = 0):
+        self.extra = extra
+    def assign(self, x, y, rng):
+        return np.arange(len(y)) % (2 + self.extra * len('LAYER'))
+""",
+}
+
+
+@pytest.mark.parametrize(
+    ("section", "overrides"),
+    [
+        ("client", {"client.kind": "mine.py:Mine"}),
+        ("client", {"tune.space": {"client.kind": ["default", "mine.py:Mine"]}}),
+        ("partition", {"partition": {"kind": "mine.py:Mine", "extra": 1}}),
+        ("partition", {"tune.space": {"partition.kind": ["dirichlet", "mine.py:Mine"]}}),
+        # The edit leaves the variant's own clients as they were, and changes only a trial's.
+        ("partition", {"partition.kind": "mine.py:Mine", "tune.space": {"partition.extra": [0, 1]}}),
+    ],
+)
+def test_an_edited_client_or_partitioner_makes_another_search(workspace, section, overrides):
+    def identity(layer):
+        Path("mine.py").write_text(PLUGINS[section].replace("LAYER", layer))
+        return Space(Study.load(STUDY, overrides), expand.Expander(flows(), workspace)).identity()
+
+    assert identity("output") == identity("output") != identity("hidden1")
+
+
+def test_a_damaged_store_is_named_and_left_as_it_is(workspace):
+    store = Path("a %41?/optuna.db")
+    table, _ = searched(store.parent, 1)
+    whole = store.read_bytes()
+    damage = (b"not a database" * 100, whole[: len(whole) // 2], whole[:-4096] + b"\xff" * 4096)
+    for content, fresh in zip(damage, (False, False, True), strict=True):
+        store.write_bytes(content)
+        with pytest.raises(InputError, match=r"store 'a %41\?/optuna.db' is damaged.*move it away"):
+            searched(store.parent, 1, fresh=fresh)
+        assert store.read_bytes() == content
+    store.rename("damaged.db")
+    again, trainer = searched(store.parent, 1)
+    assert again.equals(table)
+    assert trainer.cached == trainer.trainings == 2
 
 
 def test_trials_are_nested_runs_that_an_extension_does_not_repeat(workspace):
