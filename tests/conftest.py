@@ -20,8 +20,9 @@ def workspace(tmp_path, monkeypatch, request):
     """An empty working folder with a cache of its own. Figures are slow, so only marked tests get a report."""
     if not request.node.get_closest_marker("report"):
         monkeypatch.setattr("fedbench.runs.execute.write_report", lambda results: None)
-    else:
-        monkeypatch.setattr("fedbench.runs.execute.try_to_report", write_report)  # so that its faults show
+    else:  # so that its faults show
+        monkeypatch.setattr("fedbench.runs.execute.try_to_report", lambda results, _: write_report(results))
+        monkeypatch.setattr("fedbench.runs.tuning.tune.try_to_report", lambda results, _: write_report(results))
     monkeypatch.chdir(tmp_path)
     for name in ("FEDBENCH_CACHE", "MLFLOW_TRACKING_URI", "DVC_ROOT"):
         monkeypatch.delenv(name, raising=False)

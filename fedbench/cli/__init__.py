@@ -3,15 +3,12 @@
 import errno
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from fedbench.core.errors import InputError
-
-if TYPE_CHECKING:
-    from fedbench.study.study import Study
+from fedbench.core.errors import InputError, ReportError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -32,8 +29,18 @@ Fresh = Annotated[bool, Option("--fresh", help="Take no training from the cache.
 NoTrack = Annotated[bool, Option("--no-track", help="Log nothing to MLflow.")]
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"fedbench {version('fedbench-ids')}")
+        raise typer.Exit
+
+
 @app.callback()
-def overview() -> None:
+def overview(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
     """What federated intrusion detection loses against central training, and what wins it back."""
 
 
@@ -49,16 +56,19 @@ def run(
     scheduler: Scheduler = None,
     fresh: Fresh = False,
     no_track: NoTrack = False,
+    add: Annotated[bool, Option("--add", help="Merge these variants into the results in the folder.")] = False,
 ) -> None:
-    """Run a study and print its comparison."""
-    from fedbench.cli import display
+    """Run a study and print its comparison. Given a results folder, run its study again and compare."""
+    from fedbench.cli import display, progress, sources
+    from fedbench.results.rerun import Original
     from fedbench.runs.execute import Options, run_study
 
-    study = _study(words or [], label, normal, only)
-    with display.progress() as progress:
-        results = run_study(study, Options(data, out, jobs, scheduler, fresh, not no_track, progress))
-    display.show_results(results)
-    raise typer.Exit(1 if results.failures else 0)
+    study, stored = sources.study_or_results(words or [], label, normal, only, data)
+    original = Original(stored) if stored else None
+    with progress.showing_progress() as bar:
+        results = run_study(study, Options(data, out, jobs, scheduler, fresh, not no_track, bar, add))
+    display.show_results(results, bar.has_report, original.compare(results) if original else None)
+    raise typer.Exit(1 if results.failures or not bar.has_report else 0)
 
 
 @app.command()
@@ -76,15 +86,34 @@ def tune(
     trials: Annotated[int | None, Option(help="Trials in all, with those already run. Default: 30.")] = None,
 ) -> None:
     """Search a variant's settings and thresholds, and compare it with the central baselines."""
-    from fedbench.cli import display
+    from fedbench.cli import display, progress, sources
     from fedbench.runs.execute import Options
     from fedbench.runs.tuning import tune
 
-    study = _study(words or [], label, normal, only)
-    with display.progress() as progress:
-        results = tune.tune(study, Options(data, out, jobs, scheduler, fresh, not no_track, progress), trials)
-    display.show_results(results)
-    raise typer.Exit(1 if results.failures else 0)
+    study = sources.study(words or [], label, normal, only)
+    with progress.showing_progress() as bar:
+        results = tune.tune(study, Options(data, out, jobs, scheduler, fresh, not no_track, bar), trials)
+    display.show_results(results, bar.has_report)
+    raise typer.Exit(1 if results.failures or not bar.has_report else 0)
+
+
+@app.command()
+def report(folder: Annotated[Path, Argument(metavar="RESULTS_DIR", help="What a run or a search wrote.")]) -> None:
+    """Draw a results folder's report again, without training."""
+    from fedbench.report.answer import answer
+    from fedbench.runs.redraw import redraw
+
+    results = redraw(folder)
+    print(f"{answer(results)}\nReport: {folder / 'report.html'}")
+
+
+@app.command()
+def studies() -> None:
+    """List the built-in studies."""
+    from fedbench.study.files import built_in_studies, read_study
+
+    for name, path in built_in_studies().items():
+        print(f"{name:<12} {read_study(path)['title']}")
 
 
 @app.command()
@@ -97,10 +126,11 @@ def audit(
 ) -> None:
     """Is this data fit to benchmark on? Balance, duplicates, conflicting labels and leaks."""
     from fedbench.cli import findings
+    from fedbench.cli.sources import listed
     from fedbench.data import audit, sources
     from fedbench.study.study import load_study
 
-    settings = load_study({}, changes or [], label, _listed(normal) or None, ()).variants["default"].data
+    settings = load_study({}, changes or [], label, listed(normal) or None, ()).variants["default"].data
     findings.show_audit(audit.audit(sources.locate(path, settings.source, Path()), settings), as_json)
 
 
@@ -139,17 +169,6 @@ def data_sets(
     findings.show_holdings(holdings(data))
 
 
-def _study(words: list[str], label: str | None, normal: str | None, only: str | None) -> "Study":
-    from fedbench.study.study import load_study
-
-    named = bool(words) and ("=" not in words[0] or words[0].endswith((".yaml", ".yml")))
-    return load_study(words[0] if named else "compare", words[named:], label, _listed(normal) or None, _listed(only))
-
-
-def _listed(text: str | None) -> list[str]:
-    return [item.strip() for item in (text or "").split(",") if item.strip()]
-
-
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # a terminal that cannot show a name must not lose the message
         getattr(stream, "reconfigure", dict)(errors="backslashreplace")
@@ -158,6 +177,9 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except ReportError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
     except MemoryError as error:
         from fedbench.models.memory import out_of_memory
 

@@ -1,16 +1,15 @@
 """What the commands print."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from typing import Any
 
 from rich import box
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.table import Table
 
 from fedbench.cli.terminal import console
 from fedbench.evaluation.table import METRICS
+from fedbench.report.answer import answer
 from fedbench.report.shortfall import SHORT_OF_ROWS, shortfalls
 from fedbench.results.results import Results
 from fedbench.results.stored import read_thresholds
@@ -18,16 +17,7 @@ from fedbench.results.stored import read_thresholds
 MOST_SHORTFALLS = 5
 
 
-@contextmanager
-def progress() -> Iterator[Callable[[str, int, int], None]]:
-    terminal = console(stderr=True)
-    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=terminal, transient=True, disable=not terminal.is_terminal) as bar:
-        task = bar.add_task("Reading data", total=None)
-        yield lambda what, done, total: bar.update(task, description=what, completed=done, total=total)
-
-
-def show_results(results: Results) -> None:
+def show_results(results: Results, has_report: bool, match: str | None = None) -> None:
     out, manifest = console(), results.manifest
     card, seeds = next(iter(manifest["variants"].values()))["data"], len(manifest["seeds"])
     rows = sum(card["classes_after"].values())
@@ -49,7 +39,11 @@ def show_results(results: Results) -> None:
     for failure in results.failures:
         console(stderr=True).print("{variant}, seed {seed}, failed: {reason}".format(**failure), soft_wrap=True)
     out.print(f"{results.cached} of {results.trainings} trainings came from the cache.")
-    out.print(f"Report: {results.folder / 'report.html'}", soft_wrap=True)
+    if match:
+        out.print(match, soft_wrap=True)
+    out.print(f"\n{answer(results)}", soft_wrap=True, style="bold")
+    if has_report:
+        out.print(f"Report: {results.folder / 'report.html'}", soft_wrap=True)
 
 
 def notes(manifest: dict[str, Any]) -> Iterator[str]:

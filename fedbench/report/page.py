@@ -1,6 +1,5 @@
 """Blocks to parts, and parts to files."""
 
-import shutil
 from base64 import b64encode
 from pathlib import Path
 
@@ -17,11 +16,10 @@ from fedbench.results.results import Results
 DOWNLOADS = {"csv": "text/csv", "tex": "application/x-tex"}
 
 
-def write_page(results: Results) -> None:
-    report, folder = Report(results), results.folder
+def write_page(results: Results, folder: Path) -> None:
+    report = Report(results)
     for name in ("tables", "figures"):
-        shutil.rmtree(folder / name, ignore_errors=True)
-        (folder / name).mkdir()
+        (folder / name).mkdir(exist_ok=True)
     with house_style():
         parts = list(build(report, PAGE))
         images = {p.name: _save_chart(report, p, folder / "figures") for p in parts if isinstance(p, Chart)}

@@ -15,11 +15,14 @@ def with_facts(manifest: dict[str, Any], metrics: Callable[[], pd.DataFrame]) ->
         name: variant
         | {
             "facts": _facts(name, variant["settings"], metrics),
+            "plugins": {},
             "data": variant["data"] | {"header": variant["settings"]["data"]["header"]},
         }
         for name, variant in manifest["variants"].items()
     }
-    return manifest | {"variants": variants, "notes": []}
+    natural = [each["settings"]["partition"] for each in variants.values() if each["facts"]["real_sites"]]
+    origin = {"column": natural[0].get("column")} if natural else None
+    return manifest | {"variants": variants, "notes": [], "origin": origin}
 
 
 def _facts(name: str, settings: dict[str, Any], metrics: Callable[[], pd.DataFrame]) -> dict[str, Any]:

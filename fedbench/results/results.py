@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from fedbench.results import format_1
+from fedbench.results.folder import settle
 from fedbench.results.format import MANIFEST, read_json
 
 
@@ -26,7 +27,8 @@ class Results:
         folder, cached, trainings: As given, with `folder` as a `Path`.
         manifest: `study.json` as a dict. It has the study's `name`, `title`, `seeds`, `claims` and `notes`, and
             `tuning`, which is None unless this was a search. `variants` gives each variant's `settings`, its
-            method's `facts`, its `data` and its `classes`. An older format is given these keys too.
+            method's `facts`, its `data`, its `classes` and its `plugins`.
+            An older format is given these keys too.
 
     Raises:
         InputError: A `ValueError`, if `study.json` is missing, damaged, or from a newer fedbench.
@@ -44,6 +46,7 @@ class Results:
 
     def __post_init__(self) -> None:
         self.folder = Path(self.folder)
+        settle(self.folder)
         self.manifest: dict[str, Any] = read_json(self.folder / MANIFEST)
         if self.manifest["format"] == 1:
             self.manifest = format_1.with_facts(self.manifest, lambda: self.metrics)

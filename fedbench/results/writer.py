@@ -14,10 +14,11 @@ from fedbench.federation.method import Facts
 from fedbench.partition import Partition
 from fedbench.results.folds import Contribution, Fold, fold_name, join_folds
 from fedbench.results.format import FORMAT, MANIFEST, write_json
+from fedbench.results.rerun import store_plugins
 from fedbench.results.run_folder import Identity, Scored, write_run
 from fedbench.results.stored import run_path
+from fedbench.study.layers import Header
 from fedbench.study.paper import against_paper
-from fedbench.study.settings import Settings
 from fedbench.study.study import Study
 from fedbench.study.surprises import surprises
 
@@ -62,33 +63,53 @@ class Writer:
         order = [(variant, seed) for variant in data for seed in self.study.seeds]
         paper = against_paper(self.study, [each.card for each in data.values()])
         tables = _tables({key: self.results[key] for key in order if key in self.results})
-        tables["claims"] = self._claims(tables["results"], bool(paper and paper["comparable"]))
         for name, table in tables.items():
-            table.to_csv(self.folder / f"{name}.csv", index=False, lineterminator="\n")
-        write_json(self.folder / "summary.json", summary(tables["results"]))
+            write_table(self.folder / f"{name}.csv", table)
+        write_conclusions(self.folder, tables["results"], self.study.header, paper)
         manifest = {
             "format": FORMAT,
             **self.study.header.model_dump(mode="json"),
             "paper": paper,
             "notes": surprises(self.study),
+            "origin": origin_of(self.study),
             "tuning": self.tuning,
             "commit": git_commit(),
-            "variants": {
-                name: _describe(self.study.variants[name], self.facts.get(name), each) for name, each in data.items()
-            },
+            "variants": {name: self._describe(name, each) for name, each in data.items()},
             "failures": [
                 {"variant": v, "seed": s, "reason": self.failures[v, s]} for v, s in order if (v, s) in self.failures
             ],
         }
         write_json(self.folder / MANIFEST, manifest)
 
-    def _claims(self, results: pd.DataFrame, published: bool) -> pd.DataFrame:
-        values = results.set_index(["variant", "seed", "scope", "metric"])["value"].to_dict()
-        rows = [
-            (claim.says, claim.published if published else None, *claim.judge(values, self.study.seeds))
-            for claim in self.study.header.claims
-        ]
-        return pd.DataFrame(rows, columns=["claim", "published", *Verdict._fields])
+    def _describe(self, variant: str, data: Prepared) -> dict[str, Any]:
+        settings = self.study.variants[variant]
+        return {
+            "settings": settings.model_dump(mode="json"),
+            "facts": settings.stored_facts(self.facts.get(variant)),
+            "data": asdict(data.card),
+            "classes": asdict(data.classes),
+            "plugins": store_plugins(self.folder, settings),
+        }
+
+
+def origin_of(study: Study) -> dict[str, Any] | None:
+    return asdict(study.origin) if study.origin else None
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    table.to_csv(path, index=False, lineterminator="\n")
+
+
+def write_conclusions(folder: Path, results: pd.DataFrame, header: Header, paper: dict[str, Any] | None) -> None:
+    """`claims.csv` and `summary.json`, which follow from `results.csv`."""
+    values = results.set_index(["variant", "seed", "scope", "metric"])["value"].to_dict()
+    comparable = paper and paper["comparable"]
+    rows = [
+        (claim.says, claim.published if comparable else None, *claim.judge(values, header.seeds))
+        for claim in header.claims
+    ]
+    write_table(folder / "claims.csv", pd.DataFrame(rows, columns=["claim", "published", *Verdict._fields]))
+    write_json(folder / "summary.json", summary(results))
 
 
 def _tables(results: dict[RunKey, Contribution]) -> dict[str, pd.DataFrame]:
@@ -115,15 +136,6 @@ def git_commit() -> str | None:
     except (OSError, subprocess.CalledProcessError):
         return None
     return done.stdout.strip()
-
-
-def _describe(settings: Settings, facts: Facts | None, data: Prepared) -> dict[str, Any]:
-    return {
-        "settings": settings.model_dump(mode="json"),
-        "facts": settings.stored_facts(facts),
-        "data": asdict(data.card),
-        "classes": asdict(data.classes),
-    }
 
 
 def summary(results: pd.DataFrame) -> dict[str, dict[str, float]]:

@@ -1,10 +1,12 @@
 """The path of a study: expand it, train what the cache lacks, score, and write."""
 
 import logging
+import shutil
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +17,23 @@ from fedbench.core.files import scratch_folder
 from fedbench.core.plugins import providing
 from fedbench.federation.training import Training
 from fedbench.report.write import write_report
+from fedbench.results.adding import add_earlier, check_addable, check_has_results
 from fedbench.results.folder import check_ours, staged
+from fedbench.results.ledger import VIEWS
 from fedbench.results.results import Results
 from fedbench.results.run_folder import Identity
 from fedbench.results.writer import Writer
 from fedbench.runs.analyses import analyse
 from fedbench.runs.cache import Cache, training_key, versions
 from fedbench.runs.expand import Expander, Run
+from fedbench.runs.progress import Forecast, Progress
 from fedbench.runs.scoring import score
 from fedbench.runs.tracking.publish import publish
 from fedbench.runs.trainer import Trainer
 from fedbench.runs.workers import Failure, open_workers
+from fedbench.study.settings import KINDS
 from fedbench.study.study import Study, load_study
 from fedbench.study.surprises import surprises
-
-Progress = Callable[[str, int, int], None]  # what is counted, how many are finished, and how many there are
 
 
 def run(
@@ -45,6 +49,7 @@ def run(
     scheduler: str | None = None,
     fresh: bool = False,
     track: bool = True,
+    add: bool = False,
 ) -> Results:
     """Run a study, as `fedbench run` does, and write its results and report.
 
@@ -60,6 +65,8 @@ def run(
         scheduler: The address of a Dask scheduler whose workers do the training.
         fresh: Take no training from the cache.
         track: Log the results to MLflow.
+        add: Merge these variants into the results in `out`. Otherwise, results there that this run does not
+            reproduce are moved to `out/earlier`.
 
     Returns:
         The results. A training that fails raises nothing, and is listed in their `failures`.
@@ -72,9 +79,8 @@ def run(
         >>> results = run("compare", {"seeds": [0]}, data="flows.csv", label="attack")
         >>> results.table()["macro_f1"]
     """
-    options = Options(
-        Path(data) if isinstance(data, str) else data, Path(out) if out else None, jobs, scheduler, fresh, track
-    )
+    source = Path(data) if isinstance(data, str) else data
+    options = Options(source, Path(out) if out else None, jobs, scheduler, fresh, track, add=add)
     return run_study(load_study(study, overrides, label, normal, only), options)
 
 
@@ -91,7 +97,8 @@ class Options:
     scheduler: str | None = None
     fresh: bool = False
     track: bool = True
-    progress: Progress = lambda what, done, total: None
+    progress: Progress = field(default_factory=Progress)
+    add: bool = False
 
     def folder(self, study: str, first: Run) -> Path:
         card = first.shared.open().card
@@ -102,8 +109,15 @@ def run_study(study: Study, options: Options) -> Results:
     with engine(study, options) as (expander, trainer):
         runs = expander.expand(study)
         folder = options.folder(study.name, runs[0])
+        if options.add:
+            check_has_results(folder)
         with staged(folder) as staging:
+            if options.add:
+                check_addable(Results(folder), study, (run.shared.open().card for run in runs))
             record(runs, trainer, Writer(staging, study), options.progress)
+            if options.add:
+                add_earlier(Results(folder), staging)
+            try_to_report(Results(staging), options.progress)
     return conclude(folder, trainer, options)
 
 
@@ -113,7 +127,7 @@ def engine(study: Study, options: Options) -> Iterator[tuple[Expander, Trainer]]
         check_ours(options.out)
     for sentence in surprises(study):
         logging.getLogger("fedbench").warning("Note: %s", sentence)
-    plugins = {path: source for settings in study.variants.values() for path, source in settings.plugins().items()}
+    plugins = {path: source for settings in study.variants.values() for path, source in settings.plugins(KINDS).items()}
     with (
         open_workers(options.jobs, options.scheduler) as workers,
         scratch_folder(Cache().folder) as scratch,
@@ -124,39 +138,47 @@ def engine(study: Study, options: Options) -> Iterator[tuple[Expander, Trainer]]
 
 
 def record(runs: list[Run], trainer: Trainer, writer: Writer, progress: Progress) -> None:
-    progress("Runs", 0, len(runs))
-    for done, (run, outcome) in enumerate(trainer.outcomes(runs), start=1):
+    """Seed by seed, so that every variant has a first result early."""
+    seeds, forecast, start = writer.study.seeds, Forecast(run.variant for run in runs), time.monotonic()
+    progress.count("Runs", 0, len(runs))
+    outcomes = trainer.outcomes(sorted(runs, key=lambda run: seeds.index(run.seed)), progress.running)
+    for done, (run, outcome) in enumerate(outcomes, start=1):
+        key = training_key(run)
         if isinstance(outcome, Training):
             data, header = run.shared.open(), writer.study.header
             scored = score(run, data, outcome, header.target_accuracy)
             analyse(run, data, scored, header)
-            identity = Identity(
-                run.variant, run.seed, run.held_out, run.settings, outcome.facts, training_key(run), versions()
-            )
+            identity = Identity(run.variant, run.seed, run.held_out, run.settings, outcome.facts, key, versions())
             writer.add(identity, data, run.partition, scored)
+            if run.seed == seeds[0]:
+                progress.scored(run, scored.metrics["all"])
         elif isinstance(outcome, Failure):
             writer.failures[run.variant, run.seed] = outcome.reason
-        progress("Runs", done, len(runs))
+        forecast.add(run.variant, trainer.seconds.pop(key, 0))
+        progress.count("Runs", done, len(runs), forecast.seconds_left(time.monotonic() - start))
     first = {run.variant: run for run in reversed(runs)}
     writer.finish({name: first[name].shared.open() for name in writer.study.variants if name in first})
-    try_to_report(Results(writer.folder))
 
 
-def try_to_report(results: Results) -> None:
+def try_to_report(results: Results, progress: Progress) -> None:
     """The report is only a view of the results, so they must not be lost with it."""
+    progress.count("Drawing the report", 0, 1)
     try:
         write_report(results)
     except OSError:
         raise
     except Exception:
         logging.getLogger("fedbench").exception("The results are complete, but their report could not be made.")
+        progress.has_report = False
+        for name in VIEWS:
+            shutil.rmtree(results.folder / name, ignore_errors=True)
 
 
 def conclude(folder: Path, trainer: Trainer, options: Options) -> Results:
     """The results are safe on disk by now, so a broken tracking store is worth a warning and no more."""
     results = Results(folder, trainer.cached, trainer.trainings)
     if options.track:
-        options.progress("Logging to MLflow", 0, 1)
+        options.progress.count("Logging to MLflow", 0, 1)
         try:
             publish(results)
         except Exception as error:

@@ -1,4 +1,4 @@
-"""The stages of `dvc.yaml`: `python -m fedbench.runs.pipeline data | study NAME | publish`."""
+"""The stages of `dvc.yaml`: `python -m fedbench.runs.pipeline data | study NAME | publish | answer`."""
 
 import shutil
 import sys
@@ -9,6 +9,7 @@ from fedbench.core.errors import InputError
 from fedbench.core.files import project_root
 from fedbench.core.settings import Section, checked
 from fedbench.data.synthetic import GENERATORS, write_synthetic
+from fedbench.report.answer import answer
 from fedbench.results.results import Results
 from fedbench.runs.execute import Options, run_study
 from fedbench.runs.tracking.publish import publish
@@ -43,10 +44,13 @@ def study(params: ParamsFile, name: str) -> None:
     # An experiment's temporary workspace lacks data that DVC does not track.
     root = params.data if params.data.exists() else project_root() / params.data
     command = tune if "tune" in overrides else run_study
-    results = command(Study.load(source, overrides, only), Options(root, OUT / name, track=False))
+    options = Options(root, OUT / name, track=False)
+    results = command(Study.load(source, overrides, only), options)
     print(f"{name}: {results.cached} of {results.trainings} trainings came from the cache.")
     if results.failures:
         sys.exit("{variant}, seed {seed}, failed: {reason}".format(**results.failures[0]))
+    if not options.progress.has_report:
+        sys.exit(1)
     # Two small files that git keeps, so that `dvc metrics diff` and `dvc plots diff` need no remote.
     shutil.copyfile(results.folder / "summary.json", OUT / f"{name}.json")
     curves = results.rounds.query("part == 'test' and scope == 'all' and metric == 'macro_f1'")
@@ -59,8 +63,14 @@ def publish_all(params: ParamsFile) -> None:
         print(f"{name}: {publish(Results(OUT / name))} new MLflow runs.")
 
 
+def show_answers(params: ParamsFile) -> None:
+    for name in params.studies:
+        print(f"\n{name}: {answer(Results(OUT / name))}\nReport: {OUT / name / 'report.html'}")
+    print("\n`make ui` shows the same runs in MLflow.")
+
+
 def main(stage: str, *arguments: str) -> None:
-    stages: dict[str, Any] = {"data": data, "study": study, "publish": publish_all}
+    stages: dict[str, Any] = {"data": data, "study": study, "publish": publish_all, "answer": show_answers}
     try:
         params = checked(ParamsFile, parse_yaml(Path("params.yaml").read_bytes(), "params.yaml"), "")
         stages[stage](params, *arguments)

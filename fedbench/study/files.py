@@ -26,9 +26,13 @@ def parse_yaml(text: str | bytes, where: str) -> Any:
         raise InputError(f"{where}{line} is not valid YAML: {getattr(error, 'problem', None) or error}.") from None
 
 
+def built_in_studies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUILT_IN.glob("*.yaml"))}
+
+
 def find_study(name: str | Path, folder: Path = Path()) -> Path:
     """A built-in study by name, or a file relative to `folder`."""
-    built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.yaml"))}
+    built_in = built_in_studies()
     if isinstance(name, str) and name in built_in:
         return built_in[name]
     if (folder / name).is_file():

@@ -1,5 +1,6 @@
 """One variant's settings, and how layers of keys combine into them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from fedbench.core.errors import InputError, suggest
@@ -63,9 +64,9 @@ class Settings(SimulatedPlan):
             "real_sites": has_real_sites(self.partition),
         }
 
-    def plugins(self) -> dict[str, bytes]:
-        """The files that training loads. A partitioner's is not among them: its work is done before."""
-        kinds = [section["kind"] for section in (self.model, self.strategy, self.client, self.compression)]
+    def plugins(self, sections: Iterable[str] = ("model", "strategy", "client", "compression")) -> dict[str, bytes]:
+        """By default, the files that training loads. A partitioner's is not among them: its work is done before."""
+        kinds = [getattr(self, section)["kind"] for section in sections]
         return {plugin.path: plugin.source for plugin in map(find_plugin, filter(is_plugin, kinds))}
 
     def check(self) -> None:

@@ -19,8 +19,8 @@ from fedbench.evaluation.table import METRICS
 from fedbench.federation.monitor import StoppedError
 from fedbench.results.trials import Direction
 from fedbench.runs.deciding import build_detector, whose
-from fedbench.runs.execute import Progress
 from fedbench.runs.expand import Run
+from fedbench.runs.progress import Progress
 from fedbench.runs.trainer import Trainer
 from fedbench.runs.tuning.space import Space
 from fedbench.runs.tuning.storage import opening
@@ -89,7 +89,7 @@ class Search:
         """Run trials until there are that many."""
         done, pending = len(self.finished()), dict[Future[Outcome], tuple[optuna.Trial, Run]]()
         while done < trials:
-            progress("Trials", done, trials)
+            progress.count("Trials", done, trials)
             if len(pending) < min(self.trainer.workers.count, trials - done):
                 trial = self._ask(done + len(pending))
                 try:

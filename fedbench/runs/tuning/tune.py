@@ -14,7 +14,7 @@ from fedbench.results.folder import staged
 from fedbench.results.results import Results
 from fedbench.results.trials import best_trial, write_trials
 from fedbench.results.writer import Writer
-from fedbench.runs.execute import Options, conclude, engine, record
+from fedbench.runs.execute import Options, conclude, engine, record, try_to_report
 from fedbench.runs.tuning.search import Search
 from fedbench.runs.tuning.space import Params, Space
 from fedbench.study.keys import Layer
@@ -47,6 +47,7 @@ def tune(study: Study, options: Options, trials: int | None = None) -> Results:
             about = {"search": search.name, "variant": space.variant, "direction": search.direction, "best": best}
             writer = Writer(staging, final, about | space.tune.model_dump(mode="json", exclude={"variant", "trials"}))
             record(expander.expand(final), trainer, writer, options.progress)
+            try_to_report(Results(staging), options.progress)
     return conclude(folder, trainer, options)
 
 

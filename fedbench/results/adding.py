@@ -1,0 +1,117 @@
+"""`--add`: a folder's earlier variants, merged with those that have just run."""
+
+import logging
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fedbench.core.errors import InputError
+from fedbench.data.dataset import Card, SiteCard
+from fedbench.results.format import MANIFEST, write_json
+from fedbench.results.rerun import digests, stored_study
+from fedbench.results.results import Results
+from fedbench.results.writer import origin_of, write_conclusions, write_table
+from fedbench.study.layers import Header
+from fedbench.study.paper import against_paper
+from fedbench.study.study import Study
+
+TABLES = ("results", "rounds", "timings", "thresholds")
+
+
+def check_has_results(folder: Path) -> None:
+    if not (folder / MANIFEST).exists():
+        raise InputError(f"--add found no results in '{folder}'. Name the folder to add to with --out.")
+
+
+def check_addable(old: Results, study: Study, cards: Iterable[Card]) -> None:
+    """Variants of one folder are compared seed by seed, so they must have the same rows and seeds."""
+    manifest, cards = old.manifest, list(cards)
+    labels = {variant["data"]["label"] for variant in manifest["variants"].values()}
+    names = {name.casefold(): name for name in manifest["variants"]}
+    faults = {
+        "it holds a search": bool(manifest["tuning"]),
+        "its results are from other data": not any(card.digest in digests(old) for card in cards),
+        f"its label is '{min(labels)}'": not any(card.label in labels for card in cards),
+        f"it ran with seeds={manifest['seeds']}": set(manifest["seeds"]) != set(study.seeds),
+        f"it ran with target_accuracy={manifest['target_accuracy']}": (
+            manifest["target_accuracy"] != study.header.target_accuracy
+        ),
+        "it tells sites apart in another way, which gives another split": manifest["origin"] != origin_of(study),
+        "one of its variants differs from a new one only in case": any(
+            names.get(name.casefold(), name) != name for name in study.variants
+        ),
+    }
+    for fault in filter(faults.get, faults):
+        raise InputError(f"Cannot add to '{old.folder}': {fault}. Match that, or give --out another folder.")
+    _note_other_preparation(old, study)
+
+
+def _note_other_preparation(old: Results, study: Study) -> None:
+    earlier = [variant["settings"]["data"] for variant in old.manifest["variants"].values()]
+    for name, settings in study.variants.items():
+        own = settings.data.model_dump(mode="json")
+        keys = min(([f"data.{key}" for key in each if each[key] != own[key]] for each in earlier), key=len)
+        if keys:
+            logging.getLogger("fedbench").warning(
+                "Note: %s differs from every earlier variant in %s, so it may be tested on other rows.",
+                name,
+                ", ".join(keys),
+            )
+
+
+def add_earlier(old: Results, folder: Path) -> None:
+    """Bring the variants of `old` into the results in `folder`, but for those that ran again."""
+    new = Results(folder).manifest
+    manifest = _merged(old.manifest, new)
+    kept = {name: each for name, each in old.manifest["variants"].items() if name not in new["variants"]}
+    for name, variant in kept.items():
+        plugins = [Path(kind.rpartition(":")[0]).parent for kind in variant["plugins"].values()]
+        for path in [Path("runs", name), *plugins]:
+            if (old.folder / path).is_dir():
+                shutil.copytree(old.folder / path, folder / path, dirs_exist_ok=True, ignore_dangling_symlinks=True)
+    for name in TABLES:
+        _merge_table(old.folder / f"{name}.csv", folder / f"{name}.csv", list(kept), list(manifest["variants"]))
+    write_json(folder / MANIFEST, manifest)
+    if manifest["paper"]:
+        manifest["paper"] = _against_paper(Results(folder))
+        write_json(folder / MANIFEST, manifest)
+    header = Header.model_validate({key: manifest[key] for key in ("seeds", "claims")})
+    write_conclusions(folder, Results(folder).metrics, header, manifest["paper"])
+
+
+def _merged(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """The folder keeps its name and title."""
+    attribution = new["attribution"] or old["attribution"]
+    if old["attribution"] and new["attribution"]:
+        attribution = attribution | {"variants": _union(old["attribution"]["variants"], attribution["variants"])}
+    return old | {
+        "format": new["format"],
+        "variants": old["variants"] | new["variants"],
+        "claims": list({claim["says"]: claim for claim in old["claims"] + new["claims"]}.values()),
+        "attribution": attribution,
+        "notes": _union(old["notes"], new["notes"]),
+        "failures": [each for each in old["failures"] if each["variant"] not in new["variants"]] + new["failures"],
+    }
+
+
+def _union(first: list[str], second: list[str]) -> list[str]:
+    return list(dict.fromkeys(first + second))
+
+
+def _merge_table(old: Path, new: Path, kept: list[str], order: list[str]) -> None:
+    """As text, so that no earlier value changes in its last digit."""
+    if not old.exists():
+        return
+    earlier, *now = (pd.read_csv(path, dtype=str, keep_default_na=False) for path in (old, new) if path.exists())
+    table = pd.concat([earlier[earlier["variant"].isin(kept)], *now])
+    place = {name: k for k, name in enumerate(order)}
+    write_table(new, table.sort_values("variant", key=lambda names: names.map(place), kind="stable"))
+
+
+def _against_paper(results: Results) -> dict[str, Any] | None:
+    stored = [variant["data"] for variant in results.manifest["variants"].values()]
+    cards = [Card(**card | {"sites": [SiteCard(**site) for site in card["sites"]]}) for card in stored]
+    return against_paper(stored_study(results), cards)

@@ -1,0 +1,118 @@
+"""The study that a results folder holds, and whether running it again gave the same numbers."""
+
+from collections.abc import Iterable
+from copy import deepcopy
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fedbench.core.errors import InputError, suggest
+from fedbench.core.plugins import find_plugin, is_plugin
+from fedbench.data.sources import Origin
+from fedbench.results.results import Results
+from fedbench.study.keys import Layer
+from fedbench.study.layers import Header
+from fedbench.study.settings import KINDS, SECTIONS, Settings
+from fedbench.study.study import Study, load_study
+
+TOLERANCE = 1e-9
+
+
+def store_plugins(folder: Path, settings: Settings) -> dict[str, str]:
+    """Copy a variant's plug-ins into a results folder. Returns each section's `kind`, with its path in there."""
+    stored = {}
+    for section in KINDS:
+        if is_plugin(kind := getattr(settings, section)["kind"]):
+            plugin = find_plugin(kind)
+            path = Path("plugins", sha256(plugin.source).hexdigest()[:12], Path(plugin.path).name)
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(plugin.source)
+            stored[section] = f"{path.as_posix()}:{plugin.name}"
+    return stored
+
+
+def stored_study(
+    results: Results,
+    overrides: Iterable[str] = (),
+    label: str | None = None,
+    normal: Iterable[str] | None = None,
+    only: Iterable[str] = (),
+) -> Study:
+    manifest = results.manifest
+    variants = {name: _with_stored_plugins(each, results.folder) for name, each in manifest["variants"].items()}
+    for name in (only := list(only)):
+        if name not in variants:
+            raise InputError(f"--only names '{name}', which {results.folder} does not hold. {suggest(name, variants)}")
+    header = {key: manifest[key] for key in Header.model_fields if key in manifest}
+    header["paper"] = manifest["paper"] and manifest["paper"]["name"]
+    if manifest["tuning"]:  # the comparison runs again, but not the search, whose folder it should not take
+        header["name"] = f"{manifest['name'][:70]}-rerun"
+    base = _take_common(list(variants.values()))
+    # Claims may name variants that did not run.
+    absent: dict[str, Layer] = {name: {} for name in _named_variants(manifest) if name not in variants}
+    values = header | base | {"variants": variants | absent}
+    study = load_study(values, overrides, label, normal, only or list(variants))
+    return replace(study, origin=Origin(**manifest["origin"]) if manifest["origin"] else study.origin)
+
+
+def _with_stored_plugins(variant: dict[str, Any], folder: Path) -> Layer:
+    settings: Layer = deepcopy(variant["settings"])
+    for section, kind in variant["plugins"].items():
+        settings[section]["kind"] = str(folder / kind)
+    return settings
+
+
+def _take_common(variants: list[Layer]) -> Layer:
+    """Move what all variants share into a base, where `key=value` can change it."""
+    base = _take_equal(variants)
+    for section in SECTIONS.keys() - base.keys():
+        base[section] = _take_equal([each[section] for each in variants])
+    return base
+
+
+def _take_equal(layers: list[Layer]) -> Layer:
+    equal = {key: value for key, value in layers[0].items() if all(key in o and o[key] == value for o in layers)}
+    for layer in layers:
+        for key in equal:
+            del layer[key]
+    return equal
+
+
+def _named_variants(manifest: dict[str, Any]) -> list[str]:
+    claimed = [term[1] for claim in manifest["claims"] for term in claim["terms"]]
+    return claimed + (manifest["attribution"]["variants"] if manifest["attribution"] else [])
+
+
+def digests(results: Results) -> set[str]:
+    return {variant["data"]["digest"] for variant in results.manifest["variants"].values()}
+
+
+class Original:
+    """A folder's numbers, read before a rerun can replace them."""
+
+    def __init__(self, results: Results) -> None:
+        self.folder, self.metrics, self.digests = results.folder, results.metrics, digests(results)
+
+    def compare(self, rerun: Results) -> str:
+        """A sentence on whether the rerun gave each stored value of the variants and seeds that it ran."""
+        manifest, keys = rerun.manifest, ["variant", "seed", "scope", "metric"]
+        stored = self.metrics[self.metrics["variant"].isin(manifest["variants"])]
+        stored = stored[stored["seed"].isin(manifest["seeds"])]
+        if stored.empty:
+            return f"{self.folder} has no numbers for these variants and seeds, so none were compared."
+        both = stored.merge(rerun.metrics, "left", keys, suffixes=("", "_now"))
+        differ = both[~np.isclose(both["value"], both["value_now"], TOLERANCE, TOLERANCE, equal_nan=True)]
+        if differ.empty:
+            return f"The numbers match {self.folder}: all {len(both):,} values, within {TOLERANCE:g}."
+        rates = differ[differ["metric"].isin(["accuracy", "macro_f1"]) & (differ["scope"] == "all")]
+        example = (differ if rates.empty else rates).iloc[0]
+        cause = "" if digests(rerun) <= self.digests else " The data is not the same file."
+        return (
+            f"The numbers do not match {self.folder}: {len(differ):,} of {len(both):,} values differ, in "
+            f"{', '.join(differ['variant'].unique())}. For {example['variant']}, seed {example['seed']}, "
+            f"{example['metric']} ({example['scope']}) was {example['value']:.10g} and is now "
+            f"{example['value_now']:.10g}.{cause}"
+        )
