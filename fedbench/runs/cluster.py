@@ -64,8 +64,11 @@ class Cluster(Workers):
         return outcome
 
     def close(self, finished: bool) -> None:
+        from distributed.utils import silence_logging_cmgr
+
         self._closed.set()
-        self.client.close()
+        with silence_logging_cmgr(logging.CRITICAL):  # a client that is still reconnecting logs a traceback
+            self.client.close()
 
     def _result(self, future: Future[Outcome]) -> Outcome:
         try:
