@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from fedbench.core.errors import InputError, suggest
+from fedbench.core.extras import not_installed
 
 _provided: ContextVar[Mapping[str, bytes] | None] = ContextVar("provided", default=None)
 
@@ -63,6 +64,8 @@ def _module(path: str, source: bytes) -> ModuleType:
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))
         except Exception as error:
             del sys.modules[name]
+            if isinstance(error, ModuleNotFoundError) and error.name == "torch":
+                raise not_installed(f"{path} needs PyTorch", "torch") from None
             raise InputError(f"{path} cannot be loaded. {describe(error)}") from None
     return sys.modules[name]
 

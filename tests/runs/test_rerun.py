@@ -46,9 +46,8 @@ def test_other_numbers_are_said_with_an_example_even_when_they_replace_the_folde
 def test_a_rerun_takes_changes_to_keys_that_its_variants_share(workspace):
     results = run(only=["dnn", "fedavg_iid"])
     study = stored_study(results, ["rounds=7", "data.decimal=,"], label="other")
-    assert {(each.rounds, each.data.decimal, each.data.label) for each in study.variants.values()} == {
-        (7, ",", "other")
-    }
+    for settings in study.variants.values():
+        assert (settings.rounds, settings.data.decimal, settings.data.label) == (7, ",", "other")
 
 
 @pytest.mark.parametrize("name", ["calibration", "routing", "sites", "privacy"])
