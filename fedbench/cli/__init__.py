@@ -1,6 +1,5 @@
 """The command line: arguments and messages, no logic. Each command imports what it needs, to start fast."""
 
-import errno
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -60,11 +59,13 @@ def run(
 ) -> None:
     """Run a study and print its comparison. Given a results folder, run its study again and compare."""
     from fedbench.cli import display, progress, sources
-    from fedbench.results.rerun import Original
+    from fedbench.results.rerun import Original, as_rerun
     from fedbench.runs.execute import Options, run_study
 
     study, stored = sources.study_or_results(words or [], label, normal, only, data)
     original = Original(stored) if stored else None
+    if stored and not add:  # from the cache it would check nothing, and in the same folder it would replace it
+        fresh, study = True, study if out else as_rerun(study)
     with progress.showing_progress() as bar:
         results = run_study(study, Options(data, out, jobs, scheduler, fresh, not no_track, bar, add))
     display.show_results(results, bar.has_report, original.compare(results) if original else None)
@@ -186,7 +187,9 @@ def main() -> None:
         print(f"Error: {out_of_memory(error, 'Use a smaller model, or sample with data.max_rows.')}", file=sys.stderr)
         sys.exit(1)
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)
+        from fedbench.core.files import is_disk_full
+
+        full = is_disk_full(error)
         advice = " The disk is full. Free some space and run it again: finished trainings are kept." if full else ""
         print(f"Error: {error}.{advice}", file=sys.stderr)
         sys.exit(1)

@@ -15,6 +15,7 @@ from fedbench.results.results import Results
 from fedbench.results.stored import read_thresholds
 
 MOST_SHORTFALLS = 5
+NARROW = 96  # columns
 
 
 def show_results(results: Results, has_report: bool, match: str | None = None) -> None:
@@ -79,6 +80,8 @@ def dropped(reasons: dict[str, str]) -> list[str]:
 def comparison(results: Results) -> Table:
     measured = set(results.metrics["metric"])
     headings = {name: metric.short for name, metric in METRICS.items() if metric.short and name in measured}
+    if console().width < NARROW and len(results.manifest["seeds"]) > 1:
+        headings.pop("auc", None)  # or every cell would wrap
     table = Table("variant", *headings.values(), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.columns[0].no_wrap = True
     means, deviations = results.table(), results.table(statistic="std")

@@ -13,6 +13,8 @@ from fedbench.evaluation.table import METRICS
 from fedbench.runs.expand import Run
 from fedbench.runs.progress import Progress
 
+SHOWN = ("accuracy", "macro_f1")  # as many as fit in a line
+
 
 class Bar(Progress):
     def __init__(self, bar: progress.Progress) -> None:
@@ -26,8 +28,7 @@ class Bar(Progress):
         self.bar.update(self.task, running="; ".join(map(_name, runs)))
 
     def scored(self, run: Run, metrics: Metrics) -> None:
-        shown = {metric.short: metrics[name] for name, metric in METRICS.items() if metric.short and name in metrics}
-        values = ", ".join(f"{heading} {value:.3f}" for heading, value in shown.items() if not isnan(value))
+        values = ", ".join(f"{METRICS[name].short} {metrics[name]:.3f}" for name in SHOWN if not isnan(metrics[name]))
         print(f"Finished {_name(run)}: {values}", flush=True)  # the bar redirects it, and moves down
 
 

@@ -1,5 +1,6 @@
 """Writing files so that a failure leaves the earlier ones whole."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -16,6 +17,10 @@ LOCK = ".lock"
 def project_root() -> Path:
     """Where the cache and the tracking store live. In a DVC experiment, that is the real checkout."""
     return Path(os.environ.get("DVC_ROOT") or ".").resolve()
+
+
+def is_disk_full(error: Exception) -> bool:
+    return isinstance(error, OSError) and (error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error))
 
 
 def write_atomically(path: Path, content: bytes) -> None:

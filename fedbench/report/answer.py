@@ -1,7 +1,7 @@
 """A study's answer in a sentence or two. The report, the terminal and MLflow all give this one."""
 
 from fedbench.report.audit import doubts
-from fedbench.report.context import Report
+from fedbench.report.context import Report, Variant
 from fedbench.report.findings.claims import claims_held, claims_of_paper
 from fedbench.report.findings.federating import best_variant, cost_of_federating
 from fedbench.report.findings.privacy import cost_of_privacy
@@ -41,6 +41,8 @@ def _grounds(report: Report) -> str:
         cautions.append("one seed, so differences may be chance")
     if failed := len(report.results.failures):
         cautions.append(f"{failed:,} of {plural(len(report.variants) * len(report.seeds), 'run')} failed")
+    if all(_is_guessing(report, variant) for variant in report.select()):
+        cautions.append("no model does better than a guess")
     if doubts(report):
         cautions.append("see the warnings about the data")
     data = report.data_name
@@ -49,3 +51,7 @@ def _grounds(report: Report) -> str:
         real = any(not card["synthetic"] or any(s["status"] == "real" for s in card["sites"]) for card in cards)
         data = "partly synthetic data" if real else "synthetic data"
     return f"On {data} ({'; '.join(cautions)})" if cautions else f"On {data}"
+
+
+def _is_guessing(report: Report, variant: Variant) -> bool:
+    return report.number(variant.name, "balanced_accuracy").mean <= 1 / len(variant.classes)

@@ -1,8 +1,8 @@
 """`--add`: a folder's earlier variants, merged with those that have just run."""
 
-import logging
 import shutil
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,11 @@ import pandas as pd
 
 from fedbench.core.errors import InputError
 from fedbench.data.dataset import Card, SiteCard
+from fedbench.data.prepare import Prepared
 from fedbench.results.format import MANIFEST, write_json
 from fedbench.results.rerun import digests, stored_study
 from fedbench.results.results import Results
+from fedbench.results.stored import read_fold_tables, run_path
 from fedbench.results.writer import origin_of, write_conclusions, write_table
 from fedbench.study.layers import Header
 from fedbench.study.paper import against_paper
@@ -26,40 +28,63 @@ def check_has_results(folder: Path) -> None:
         raise InputError(f"--add found no results in '{folder}'. Name the folder to add to with --out.")
 
 
-def check_addable(old: Results, study: Study, cards: Iterable[Card]) -> None:
-    """Variants of one folder are compared seed by seed, so they must have the same rows and seeds."""
-    manifest, cards = old.manifest, list(cards)
+def check_addable(old: Results, study: Study, prepared: dict[str, list[Prepared]]) -> None:
+    """Variants of one folder are compared seed by seed, so they must have the same rows and seeds.
+
+    `prepared` has each new variant's rows for the first seed: one table, or one for each held-out site.
+    """
+    manifest, cards = old.manifest, [each[0].card for each in prepared.values()]
     labels = {variant["data"]["label"] for variant in manifest["variants"].values()}
+    normals = {_normal(**variant["classes"]) for variant in manifest["variants"].values()}
     names = {name.casefold(): name for name in manifest["variants"]}
     faults = {
         "it holds a search": bool(manifest["tuning"]),
         "its results are from other data": not any(card.digest in digests(old) for card in cards),
         f"its label is '{min(labels)}'": not any(card.label in labels for card in cards),
+        "another class is normal in it": not any(
+            _normal(**asdict(each[0].classes)) in normals for each in prepared.values()
+        ),
         f"it ran with seeds={manifest['seeds']}": set(manifest["seeds"]) != set(study.seeds),
         f"it ran with target_accuracy={manifest['target_accuracy']}": (
             manifest["target_accuracy"] != study.header.target_accuracy
         ),
         "it tells sites apart in another way, which gives another split": manifest["origin"] != origin_of(study),
+        "its attribution has another scope or number of rows": not _attributes_alike(manifest, study),
         "one of its variants differs from a new one only in case": any(
             names.get(name.casefold(), name) != name for name in study.variants
         ),
     }
     for fault in filter(faults.get, faults):
         raise InputError(f"Cannot add to '{old.folder}': {fault}. Match that, or give --out another folder.")
-    _note_other_preparation(old, study)
-
-
-def _note_other_preparation(old: Results, study: Study) -> None:
-    earlier = [variant["settings"]["data"] for variant in old.manifest["variants"].values()]
-    for name, settings in study.variants.items():
-        own = settings.data.model_dump(mode="json")
-        keys = min(([f"data.{key}" for key in each if each[key] != own[key]] for each in earlier), key=len)
-        if keys:
-            logging.getLogger("fedbench").warning(
-                "Note: %s differs from every earlier variant in %s, so it may be tested on other rows.",
-                name,
-                ", ".join(keys),
+    tested = {_stored_test_rows(old, name, study.seeds[0]) for name in old.metrics["variant"].unique()}
+    for name, folds in prepared.items():
+        if any(tested) and _test_rows(folds) not in tested:
+            raise InputError(
+                f"Cannot add to '{old.folder}': {name} would be tested on other rows or classes than its variants "
+                "were. Give it the same data keys, --normal and test file, or give --out another folder."
             )
+
+
+def _normal(names: Sequence[str], normal: int) -> frozenset[str]:
+    return frozenset(names[:normal])
+
+
+def _attributes_alike(manifest: dict[str, Any], study: Study) -> bool:
+    old, new = manifest["attribution"], study.header.attribution
+    return not (old and new) or old | {"variants": []} == new.model_dump(mode="json") | {"variants": []}
+
+
+def _test_rows(folds: list[Prepared]) -> frozenset[tuple[int, str]]:
+    return frozenset(
+        (row, data.classes.names[label])
+        for data in folds
+        for row, label in zip(data.meta.index[data.test], data.y[data.test], strict=True)
+    )
+
+
+def _stored_test_rows(old: Results, variant: str, seed: int) -> frozenset[tuple[int, str]]:
+    tables = read_fold_tables(run_path(old.folder, variant, seed), "predictions")
+    return frozenset(pair for table in tables for pair in zip(table["row"], table["label"], strict=True))
 
 
 def add_earlier(old: Results, folder: Path) -> None:

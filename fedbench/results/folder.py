@@ -29,6 +29,8 @@ _NEW, _READY, _ENTERING, _OLD, _PLAN = "new", "ready", "entering", "old", "plan.
 def check_ours(out: Path) -> None:
     """Refuse to write among files that fedbench did not make."""
     settle(out)
+    if os.path.lexists(out / EARLIER) and not (out / EARLIER).is_dir():
+        raise InputError(f"'{out / EARLIER}' is no folder, but results are set aside there. Rename it.")
     if out.is_dir() and (out / MANIFEST).exists():
         try:
             read_json(out / MANIFEST)
@@ -107,5 +109,5 @@ def _finish(out: Path) -> None:
 
 def _set_aside(old: Path, earlier: Path, reason: str) -> None:
     place = next(earlier / str(n) for n in count(1) if not os.path.lexists(earlier / str(n)))
-    old.rename(place)
+    shutil.move(old, place)
     logging.getLogger("fedbench").warning("The earlier files were moved to %s, because %s.", place, reason)

@@ -9,7 +9,7 @@ from fedbench.results.format import MANIFEST
 LEDGER = ".fedbench-results"  # each file's hash, by its path. Format 1 left it empty
 VIEWS = ("report.html", "tables", "figures")
 GROWING = ("results.csv", "rounds.csv", "thresholds.csv", "trials.csv")  # nothing is lost if they only gain rows
-DESCRIBING = (MANIFEST, "run.json", "summary.json", "claims.csv", "timings.csv", "best.yaml")
+DESCRIBING = (MANIFEST, "summary.json", "claims.csv", "timings.csv", "best.yaml")
 
 Hashes = dict[str, str]
 
@@ -48,17 +48,19 @@ def what_is_lost(old: Path, replaced: list[str], new: Path, written: Hashes) -> 
         return "fedbench has no list of which are its own"
     foreign = [path for path, digest in changed.items() if ours.get(path) != digest]
     if foreign:
-        more = f" and {len(foreign) - 1:,} more were" if foreign[1:] else " was"
-        return f"{foreign[0]}{more} added or edited"
+        more = f" and {len(foreign) - 1:,} more" if foreign[1:] else ""
+        return f"fedbench does not know {foreign[0]}{more} as its own"
     if not all(_lives_on(path, old, new) for path in changed):
-        return "this run does not reproduce all their results"
+        return "this run does not reproduce all of them"
     return None
 
 
 def _lives_on(path: str, old: Path, new: Path) -> bool:
     if path in GROWING:
         return (new / path).exists() and _lines(old / path) <= _lines(new / path)
-    return path.partition("/")[0] in VIEWS or path.rpartition("/")[2] in DESCRIBING
+    if path.partition("/")[0] in VIEWS:
+        return (new / "report.html").exists()
+    return path in DESCRIBING or (path.endswith("/run.json") and (new / path).exists())
 
 
 def _lines(path: Path) -> set[bytes]:

@@ -13,7 +13,8 @@ from fedbench.core.errors import InputError, suggest
 from fedbench.core.plugins import find_plugin, is_plugin
 from fedbench.data.sources import Origin
 from fedbench.results.results import Results
-from fedbench.study.keys import Layer
+from fedbench.study.files import read_overrides, variants_of
+from fedbench.study.keys import Layer, leaves
 from fedbench.study.layers import Header
 from fedbench.study.settings import KINDS, SECTIONS, Settings
 from fedbench.study.study import Study, load_study
@@ -42,20 +43,27 @@ def stored_study(
     only: Iterable[str] = (),
 ) -> Study:
     manifest = results.manifest
-    variants = {name: _with_stored_plugins(each, results.folder) for name, each in manifest["variants"].items()}
-    for name in (only := list(only)):
-        if name not in variants:
-            raise InputError(f"--only names '{name}', which {results.folder} does not hold. {suggest(name, variants)}")
+    held, changes = manifest["variants"], read_overrides(overrides)
+    for name in [*(only := list(only)), *variants_of(changes)]:
+        if name not in held:
+            raise InputError(
+                f"{results.folder} does not hold '{name}'. {suggest(name, held)} For a new variant, run its study "
+                f"with --add --out {results.folder}"
+            )
+    variants = {name: _with_stored_plugins(held[name], results.folder) for name in held if name in only or not only}
     header = {key: manifest[key] for key in Header.model_fields if key in manifest}
     header["paper"] = manifest["paper"] and manifest["paper"]["name"]
-    if manifest["tuning"]:  # the comparison runs again, but not the search, whose folder it should not take
-        header["name"] = f"{manifest['name'][:70]}-rerun"
     base = _take_common(list(variants.values()))
     # Claims may name variants that did not run.
     absent: dict[str, Layer] = {name: {} for name in _named_variants(manifest) if name not in variants}
     values = header | base | {"variants": variants | absent}
-    study = load_study(values, overrides, label, normal, only or list(variants))
+    study = load_study(values, changes, label, normal, list(variants))
     return replace(study, origin=Origin(**manifest["origin"]) if manifest["origin"] else study.origin)
+
+
+def as_rerun(study: Study) -> Study:
+    """Under a name of its own, which gives it another default folder."""
+    return replace(study, header=study.header.model_copy(update={"name": f"{study.name[:70]}-rerun"}))
 
 
 def _with_stored_plugins(variant: dict[str, Any], folder: Path) -> Layer:
@@ -94,7 +102,7 @@ class Original:
     """A folder's numbers, read before a rerun can replace them."""
 
     def __init__(self, results: Results) -> None:
-        self.folder, self.metrics, self.digests = results.folder, results.metrics, digests(results)
+        self.results, self.folder, self.metrics = results, results.folder, results.metrics
 
     def compare(self, rerun: Results) -> str:
         """A sentence on whether the rerun gave each stored value of the variants and seeds that it ran."""
@@ -109,10 +117,22 @@ class Original:
             return f"The numbers match {self.folder}: all {len(both):,} values, within {TOLERANCE:g}."
         rates = differ[differ["metric"].isin(["accuracy", "macro_f1"]) & (differ["scope"] == "all")]
         example = (differ if rates.empty else rates).iloc[0]
-        cause = "" if digests(rerun) <= self.digests else " The data is not the same file."
         return (
             f"The numbers do not match {self.folder}: {len(differ):,} of {len(both):,} values differ, in "
             f"{', '.join(differ['variant'].unique())}. For {example['variant']}, seed {example['seed']}, "
             f"{example['metric']} ({example['scope']}) was {example['value']:.10g} and is now "
-            f"{example['value_now']:.10g}.{cause}"
+            f"{example['value_now']:.10g}.{self._cause(rerun)}"
         )
+
+    def _cause(self, rerun: Results) -> str:
+        if not digests(rerun) <= digests(self.results):
+            return " The data is not the same file."
+        changed = set[str]()
+        for name, now in rerun.manifest["variants"].items():
+            was, new = (dict(leaves(each["settings"])) for each in (self.results.manifest["variants"][name], now))
+            changed |= {key for key in was.keys() & new.keys() if was[key] != new[key] and not is_plugin(new[key])}
+        if changed:
+            return f" These keys were changed: {', '.join(sorted(changed))}."
+        if self.results.manifest["format"] < rerun.manifest["format"]:
+            return " An older fedbench wrote it, and results may have been corrected since."
+        return " Another processor, or other versions of the libraries or of fedbench, can cause this."

@@ -13,13 +13,13 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from fedbench.core.files import scratch_folder
+from fedbench.core.files import is_disk_full, scratch_folder
 from fedbench.core.plugins import providing
+from fedbench.data.prepare import Prepared
 from fedbench.federation.training import Training
 from fedbench.report.write import write_report
 from fedbench.results.adding import add_earlier, check_addable, check_has_results
 from fedbench.results.folder import check_ours, staged
-from fedbench.results.ledger import VIEWS
 from fedbench.results.results import Results
 from fedbench.results.run_folder import Identity
 from fedbench.results.writer import Writer
@@ -113,12 +113,20 @@ def run_study(study: Study, options: Options) -> Results:
             check_has_results(folder)
         with staged(folder) as staging:
             if options.add:
-                check_addable(Results(folder), study, (run.shared.open().card for run in runs))
+                check_addable(Results(folder), study, _first_seed(runs))
             record(runs, trainer, Writer(staging, study), options.progress)
             if options.add:
                 add_earlier(Results(folder), staging)
             try_to_report(Results(staging), options.progress)
     return conclude(folder, trainer, options)
+
+
+def _first_seed(runs: list[Run]) -> dict[str, list[Prepared]]:
+    prepared: dict[str, list[Prepared]] = {}
+    for run in runs:
+        if run.seed == runs[0].seed:
+            prepared.setdefault(run.variant, []).append(run.shared.open())
+    return prepared
 
 
 @contextmanager
@@ -165,12 +173,13 @@ def try_to_report(results: Results, progress: Progress) -> None:
     progress.count("Drawing the report", 0, 1)
     try:
         write_report(results)
-    except OSError:
-        raise
-    except Exception:
+    except Exception as error:
+        if is_disk_full(error):
+            raise
         logging.getLogger("fedbench").exception("The results are complete, but their report could not be made.")
         progress.has_report = False
-        for name in VIEWS:
+        (results.folder / "report.html").unlink(missing_ok=True)
+        for name in ("tables", "figures"):
             shutil.rmtree(results.folder / name, ignore_errors=True)
 
 

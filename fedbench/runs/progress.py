@@ -8,6 +8,7 @@ from fedbench.evaluation.metrics import Metrics
 from fedbench.runs.expand import Run
 
 AROUND_TRAINING = 0.3  # roughly the seconds that scoring and writing a run take
+SLOWEST_PACE = 1.5  # seconds that pass for each one of work. Any more were compiling, which happens once
 
 
 class Progress:
@@ -40,4 +41,5 @@ class Forecast:
         """Scaled by the time that the finished work took, which allows for the number of workers."""
         means = {variant: fmean(seconds) for variant, seconds in self.seconds.items()}
         usual, done = fmean(means.values()), sum(map(sum, self.seconds.values()))
-        return elapsed * sum(runs * means.get(variant, usual) for variant, runs in self.left.items()) / done
+        pace = min(elapsed / done, SLOWEST_PACE)
+        return pace * sum(runs * means.get(variant, usual) for variant, runs in self.left.items())

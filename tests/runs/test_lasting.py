@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from fedbench import Results, load_model
-from tests.tables import flows, run
+from tests.tables import exports, flows, run
 
 SMALL = {"variants.rf.model.trees": 5}
 BROKEN = "class Broken:\n    def aggregate(self, weights, updates):\n        raise RuntimeError('no')\n"
@@ -65,7 +65,7 @@ def test_a_users_file_among_the_outputs_is_kept(workspace, caplog, name):
     Path("out", name).write_text("mine")
     run(only=["majority"])
     assert Path("out/earlier/1", name).read_text() == "mine"
-    assert f"{name} was added or edited" in caplog.text
+    assert f"does not know {name} as its own" in caplog.text
 
 
 def test_a_link_among_the_outputs_is_moved_and_never_followed(workspace):
@@ -131,6 +131,8 @@ def test_a_failed_report_gives_status_1_and_no_path_and_keeps_the_results(cli, c
         (results.folder / "figures").mkdir()
         raise ZeroDivisionError
 
+    monkeypatch.setattr("fedbench.runs.execute.write_report", lambda r: (r.folder / "report.html").write_text("good"))
+    run(data=csv, only=["majority"])
     monkeypatch.setattr("fedbench.runs.execute.write_report", half)
     done = cli(
         "run", "seeds=[0]", "--data", csv, "--label", "attack", "--only", "majority", "--out", "out", "--no-track"
@@ -138,6 +140,7 @@ def test_a_failed_report_gives_status_1_and_no_path_and_keeps_the_results(cli, c
     assert done.status == 1
     assert "report.html" not in done.out + done.err
     assert not Path("out/figures").exists()
+    assert Path("out/earlier/1/report.html").read_text() == "good"
     assert Results("out").table().at["majority", "rows"] == 140
 
 
@@ -178,6 +181,8 @@ def test_a_study_file_adds_to_a_folder_of_format_1(workspace):
         ({"data": flows(seed=1)}, "from other data"),
         ({"label": "proto", "normal": "tcp"}, "its label is 'attack'"),
         ({"overrides": {"seeds": [0, 1]}}, r"it ran with seeds=\[0\]"),
+        ({"overrides": {"data.max_rows": 300}}, "dnn would be tested on other rows"),
+        ({"normal": "dos"}, "another class is normal|other rows"),
         ({"out": "elsewhere"}, "no results in 'elsewhere'"),
     ],
 )
@@ -187,3 +192,24 @@ def test_results_that_cannot_be_compared_are_not_added(workspace, change, messag
     with pytest.raises(ValueError, match=message):
         run(only=["dnn"], add=True, **change)
     assert contents("out") == before
+
+
+def test_a_users_file_that_adding_carried_along_is_still_kept(workspace):
+    run(only=["majority"])
+    Path("out/runs/majority/0/summary.json").write_text("mine")
+    run(only=["dnn"], add=True)
+    run(only=["majority", "dnn"])
+    assert Path("out/earlier/1/runs/majority/0/summary.json").read_text() == "mine"
+
+
+def test_adding_takes_held_out_sites_but_no_other_attribution_scope(workspace):
+    exports(Path("sites"), rows=300)
+    variants = {"a": {"strategy": {"kind": "central"}}, "b": {}}
+    study, options = {"partition": {"kind": "file"}, "variants": variants}, {"data": "sites"}
+    folds = {"partition.clients": None, "data.split": "site"}
+    run(study, folds, only=["a"], **options)
+    assert list(run(study, folds, only=["b"], add=True, **options).table().index) == ["a", "b"]
+    explained = {"partition.clients": None, "attribution": {"variants": ["a", "b"], "scope": "client:north"}}
+    run(study, explained, only=["a"], **options)
+    with pytest.raises(ValueError, match="attribution has another scope"):
+        run(study, explained | {"attribution.scope": "client:south"}, only=["b"], add=True, **options)

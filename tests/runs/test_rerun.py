@@ -26,8 +26,8 @@ def test_a_folder_runs_again_elsewhere_without_its_study_or_plugin_files(cli, cs
     run(overrides=changes, data=csv, only=["majority", "mine"])
     Path("mine.py").write_text("raise SystemError")
     Path("out").rename("mailed")
-    done = cli("run", "mailed", "--data", csv, "--out", "again", "--fresh", *QUIET)
-    assert done.status == 0
+    done = cli("run", "mailed", "--data", csv, "--out", "again", *QUIET)
+    assert (done.status, "0 of 2 trainings came from the cache" in done.out) == (0, True)
     assert f"The numbers match mailed: all {len(Results('mailed').metrics):,} values" in done.out
     for name in ("results.csv", "rounds.csv", "claims.csv"):
         assert Path("again", name).read_bytes() == Path("mailed", name).read_bytes()
@@ -48,6 +48,10 @@ def test_a_rerun_takes_changes_to_keys_that_its_variants_share(workspace):
     study = stored_study(results, ["rounds=7", "data.decimal=,"], label="other")
     for settings in study.variants.values():
         assert (settings.rounds, settings.data.decimal, settings.data.label) == (7, ",", "other")
+    assert stored_study(results, ["partition.clients=2"], only=["fedavg_iid"]).variants["fedavg_iid"].partition == {
+        "kind": "iid",
+        "clients": 2,
+    }
 
 
 @pytest.mark.parametrize("name", ["calibration", "routing", "sites", "privacy"])
@@ -72,13 +76,14 @@ def test_a_folder_of_format_1_runs_again(cli):
     shutil.copytree(Path(__file__).parents[1] / "formats/1", "sample")
     done = cli("run", "sample/run", "--data", "sample/rows.csv", "--only", "rf,trees", *QUIET)
     assert "The numbers match sample/run" in done.out
+    assert list(Results("results/sample-rerun/rows").table().index) == ["rf", "trees"]
 
 
 @pytest.mark.parametrize(
     ("words", "message"),
     [
         (["out"], "Give --data the file or folder of 'flows'"),
-        (["out", "--data", "flows.csv", "--only", "rf"], "which out does not hold"),
+        (["out", "--data", "flows.csv", "--only", "rf"], "out does not hold 'rf'"),
         (["out/runs"], "holds no results"),
     ],
 )
@@ -101,7 +106,8 @@ def test_report_draws_again_and_keeps_a_users_figure(cli, monkeypatch):
     done = cli("report", "out")
     assert (done.status, done.out) == (1, "")
     assert (Path("out/report.html").read_bytes(), Path("out/results.csv").read_bytes()) == (page, results)
-    run(only=["majority"])  # the new report counts as fedbench's own
+    monkeypatch.setattr("fedbench.report.page._html", lambda *arguments: "another page")
+    assert cli("report", "out").status == 0  # the last report counts as fedbench's own
     assert not Path("out/earlier/2").exists()
     assert cli("report", "absent").status == 2
     assert not Path("absent").exists()

@@ -24,16 +24,28 @@ def cost_of_federating(report: Report) -> list[str]:
 def _against(report: Report, central: Variant, federated: list[Variant]) -> list[str]:
     weakest = federated[-1]
     loss = difference(report, central, weakest, METRIC)
-    same = model_of(central) == model_of(weakest)
-    whose = f"when trained centrally ({central.name})" if same else f"for the best central model, {_named(central)}"
-    scores = f"{_named(weakest)} scores {_score(report, weakest)}, against {_score(report, central)} {whose}"
     subject = "federating with privacy" if _is_private(weakest) else "federating"
+    scores = f"{_named(weakest)} scores {_score(report, weakest)}, against {_centrally(report, central, weakest)}"
     if loss.sign <= 0:
         return [f"{subject} shows no loss of {QUALITY}: {'at worst, ' if len(federated) > 1 else ''}{scores}."]
-    most = "up to " if len(federated) > 1 else ""
+    amount = f"{'up to ' if len(federated) > 1 else ''}{loss.points} of {QUALITY}"
     where = " where the clients' classes differ" if report.number(weakest.name, "label_jsd").mean > SKEWED else ""
-    cost = f"{subject} costs {most}{loss.points} of {QUALITY}{where}{loss.doubt}: {scores}."
-    return [cost, *_remedy(report, central, federated, loss)]
+    # Against another model, some of the gap is that model's doing.
+    verb = f"costs {amount}" if _same_model(central, weakest) else f"falls {amount} short of the best central model"
+    return [f"{subject} {verb}{where}{loss.doubt}: {scores}.", *_remedy(report, central, federated, loss)]
+
+
+def _centrally(report: Report, best: Variant, federated: Variant) -> str:
+    """The score of the same model trained centrally, if there is one, and of the best central model."""
+    same = [each for each in comparable(report, federated, report.ranked("pooled")) if _same_model(each, federated)]
+    scores = [f"{_score(report, each)} when trained centrally ({each.name})" for each in same[:1]]
+    if not _same_model(best, federated):
+        scores.append(f"{_score(report, best)} for {_named(best)}")
+    return " and ".join(scores)
+
+
+def _same_model(one: Variant, other: Variant) -> bool:
+    return bool(one.settings["model"] == other.settings["model"])
 
 
 def _remedy(report: Report, central: Variant, federated: list[Variant], loss: Difference) -> list[str]:
@@ -82,13 +94,17 @@ def _missing(report: Report) -> str:
 
 
 def comparable(report: Report, variant: Variant, others: list[Variant]) -> list[Variant]:
-    """Those that were scored on the same data and classes, in at least one of the same seeds."""
+    """Those that were scored on the same rows and classes, in at least one of the same seeds."""
     return [
         other
         for other in others
-        if (other.card["digest"], other.classes) == (variant.card["digest"], variant.classes)
-        and not math.isnan(difference(report, variant, other, METRIC).mean)
+        if _test_rows(other) == _test_rows(variant) and not math.isnan(difference(report, variant, other, METRIC).mean)
     ]
+
+
+def _test_rows(variant: Variant) -> tuple[object, ...]:
+    card, data = variant.card, variant.settings["data"]
+    return card["digest"], variant.classes, card["classes_after"], data["split"], data["split_seed"], data["test"]
 
 
 def _is_private(variant: Variant) -> bool:

@@ -59,6 +59,8 @@ def _advice(report: Report, federated: Variant, alone: Variant) -> str:
     worst = max(report.number(variant.name, FALSE_ALARMS, OWN).mean for variant in (federated, alone))
     if worst <= (federated.settings["decision"]["false_alarm_budget"] or 0):  # the sites accept either rate
         more_false = 0
+    if (more_caught, more_false) == (0, 0) and -1 in _signs_by_site(report, federated, alone):
+        return "federating harms some sites"
     return ADVICE[more_caught, more_false]
 
 
