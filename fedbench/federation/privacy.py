@@ -15,6 +15,7 @@ from pydantic import Field
 from fedbench.core.errors import InputError
 from fedbench.core.extras import not_installed
 from fedbench.core.settings import Positive, Section
+from fedbench.core.stopwatch import untimed
 from fedbench.models.learner import Noise, Train
 
 DEFAULT_CLIP = 1.0
@@ -54,6 +55,7 @@ def _sample_rate(rows: int, train: Train) -> float:
 
 
 @cache
+@untimed()
 def _least_multiplier(epsilon: float, delta: float, rate: float, steps: int) -> float:
     place = bisect_left(_MULTIPLIERS, True, key=lambda noise: _epsilon(float(noise), delta, rate, steps) <= epsilon)
     if place == len(_MULTIPLIERS):
@@ -66,6 +68,7 @@ def _least_multiplier(epsilon: float, delta: float, rate: float, steps: int) -> 
 
 
 @cache
+@untimed()
 def _epsilon(multiplier: float, delta: float, rate: float, steps: int) -> float:
     """The accountant's ε: the least of the bounds that its 151 orders give.
 

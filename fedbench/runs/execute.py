@@ -1,6 +1,7 @@
 """The path of a study: expand it, train what the cache lacks, score, and write."""
 
 import logging
+import os
 import shutil
 import textwrap
 import time
@@ -184,16 +185,22 @@ def try_to_report(results: Results, progress: Progress) -> None:
 
 
 def conclude(folder: Path, trainer: Trainer, options: Options) -> Results:
-    """The results are safe on disk by now, so a broken tracking store is worth a warning and no more."""
     results = Results(folder, trainer.cached, trainer.trainings)
     if options.track:
         options.progress.count("Logging to MLflow", 0, 1)
-        try:
-            publish(results)
-        except Exception as error:
-            logging.getLogger("fedbench").warning(
-                "The results are complete, but MLflow did not take them: %s\n"
-                "Once it is mended, the same command publishes them without retraining.",
-                textwrap.shorten(str(error), 300),
-            )
+        try_to_publish(results)
     return results
+
+
+def try_to_publish(results: Results) -> int | None:
+    """The results are safe on disk by now, so a broken tracking store is worth a warning and no more."""
+    try:
+        return publish(results)
+    except Exception as error:
+        logging.getLogger("fedbench").warning(
+            "The results are complete, but MLflow did not take them: %s\n"
+            "Once %s is mended, the same command publishes them without retraining.",
+            textwrap.shorten(str(error), 300),
+            "the store at MLFLOW_TRACKING_URI" if os.environ.get("MLFLOW_TRACKING_URI") else "mlflow.db",
+        )
+        return None

@@ -11,8 +11,7 @@ from fedbench.core.settings import Section, checked
 from fedbench.data.synthetic import GENERATORS, write_synthetic
 from fedbench.report.answer import answer
 from fedbench.results.results import Results
-from fedbench.runs.execute import Options, run_study
-from fedbench.runs.tracking.publish import publish
+from fedbench.runs.execute import Options, run_study, try_to_publish
 from fedbench.runs.tuning.tune import tune
 from fedbench.study.files import parse_yaml, read_overrides
 from fedbench.study.keys import merge
@@ -60,7 +59,10 @@ def study(params: ParamsFile, name: str) -> None:
 
 def publish_all(params: ParamsFile) -> None:
     for name in params.studies:
-        print(f"{name}: {publish(Results(OUT / name))} new MLflow runs.")
+        added = try_to_publish(Results(OUT / name))
+        if added is None:
+            return
+        print(f"{name}: {added} new MLflow runs.")
 
 
 def show_answers(params: ParamsFile) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fedbench.core.arrays import Matrix
+from fedbench.core.stopwatch import timed
 from fedbench.data.prepare import Prepared
 from fedbench.federation.link import SiteInfo
 from fedbench.federation.monitor import Stop
@@ -14,7 +15,6 @@ from fedbench.partition import Partition
 from fedbench.simulation import dealing
 from fedbench.simulation.link import SimulatedLink
 from fedbench.simulation.plan import SimulatedPlan
-from fedbench.simulation.stopwatch import timed
 
 
 def train(data: Prepared, partition: Partition, plan: SimulatedPlan, seed: int, stop: Stop | None = None) -> Training:

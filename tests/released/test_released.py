@@ -85,6 +85,13 @@ def test_an_mlflow_store_keeps_its_runs_and_models(workspace):
     assert scored["p_attack"].tolist() == pytest.approx(saved["p_attack"].tolist())
 
 
+def test_a_rerun_adds_nothing_to_the_released_store(workspace):
+    with tarfile.open(HERE / "tracked.tar.xz") as archive:
+        archive.extractall(filter="data")
+    options = {"data": SAMPLE / "rows.csv", "only": ["trees"], "out": "again", "jobs": 1, "track": False}
+    assert publish(fedbench.run(SAMPLE / "study.yaml", **options)) == 0
+
+
 def test_a_search_goes_on_from_its_stored_trials(cli):
     shutil.copytree(SAMPLE, ".", dirs_exist_ok=True)
     search, trials = fedbench.Results("tuned").manifest["tuning"]["search"], pd.read_csv("tuned/trials.csv")

@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 from numba.core.caching import Cache
 
+from fedbench.core import stopwatch
+from fedbench.federation import privacy
 from fedbench.models.dense import Dense
 from fedbench.models.learner import Train
-from fedbench.simulation import stopwatch
 from tests.tables import prepared, run, shard
 
 # Importing it takes 100 seconds, and compiling `double` takes 1,000.
@@ -120,3 +121,12 @@ def test_a_thread_that_ends_first_leaves_the_other_timed_rightly(clock):
         clock.tick(8)
     assert (watch.wall, watch.cpu, clock.perf_counter()) == (8, 4, 108)
     assert builtins.__import__ is plain
+
+
+def test_the_accountant_is_left_out_since_only_a_first_training_waits_for_it(clock, monkeypatch):
+    accountant = SimpleNamespace(DEFAULT_ALPHAS=[2], get_epsilon=lambda *_, **__: clock.tick(50) or 3)
+    monkeypatch.setattr(privacy, "_accountant", lambda: accountant)
+    with stopwatch.timed() as watch:
+        clock.tick(1)
+        assert privacy._epsilon.__wrapped__(1, 0.1, 0.1, 1) == 3
+    assert watch.wall == 1

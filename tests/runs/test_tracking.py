@@ -305,3 +305,25 @@ def test_unlike_names_stay_unlike():
     assert safe_name("dos") == "dos"
     assert len({safe_name(name) for name in ["a(b", "a%b", "a_b", "a/b"]}) == 4
     assert len({safe_key(f"data.rename.{name}") for name in ["a(b", "a%b", "a_b", "a/b"]}) == 4
+
+
+def test_a_rerun_of_one_variant_with_other_libraries_adds_nothing_and_keeps_the_ranking(moved, monkeypatch):
+    client, runs = tracked()
+    before, experiment = counts(), runs["fedavg_iid"].info.experiment_id
+    ranked = client.get_experiment(experiment).tags[NOTE]
+    monkeypatch.setattr("fedbench.runs.cache.versions", lambda: {"numpy": "another"})
+    again = run(overrides={"seeds": [0, 1]}, data=ROWS, only=["fedavg_iid"], out="again")
+    assert (again.cached, publish(again), counts()) == (0, 0, before)
+    assert client.get_experiment(experiment).tags[NOTE] == ranked
+    other = run(overrides={"seeds": [0, 1], "train.lr": 0.01}, data=ROWS, only=["fedavg_iid"], out="again")
+    assert publish(other) == 3
+
+
+def test_a_deleted_model_stays_deleted_when_files_are_restored_in_a_store_that_is_named(moved, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mlflow.db")
+    client, runs = tracked()
+    client.delete_logged_model(model_of(client, runs["fedavg_iid seed 0"]).model_id)
+    before = counts()
+    shutil.rmtree("mlruns")
+    assert (publish(moved), counts()) == (6, before)
+    assert "artifacts/model" not in client.get_experiment(runs["fedavg_iid"].info.experiment_id).tags[NOTE]

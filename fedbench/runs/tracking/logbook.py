@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import isclose
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +16,7 @@ from fedbench.runs.tracking.names import safe_key
 from fedbench.runs.tracking.store import SOURCE, Store
 
 HASH, PARENT = "fedbench.hash", "mlflow.parentRunId"
+TIMES = ("train_seconds", "train_cpu_seconds", "inference_ms_per_row")
 LONGEST_VALUE = 6000  # of a parameter; `settings.json` has the rest
 
 
@@ -29,6 +31,11 @@ class Logged:
     @property
     def id(self) -> str:
         return str(self.run.info.run_id)
+
+    @property
+    def models(self) -> set[str]:
+        """The ids of the logged models that it had when it was found, deleted or not."""
+        return {output.model_id for output in self.run.outputs.model_outputs} if self.run.outputs else set()
 
 
 class Logbook:
@@ -49,7 +56,7 @@ class Logbook:
 
     def log(self, entry: Entry, parent: str | None = None) -> Logged | None:
         """None if somebody has deleted the entry's run."""
-        found = next((self.known[parent, key] for key in entry.hashes if (parent, key) in self.known), None)
+        found = self._find(entry, parent)
         if found and found.info.lifecycle_stage != "active":
             return None
         logged = Logged(found or self._create(entry, parent), entry)
@@ -72,6 +79,12 @@ class Logbook:
     def log_points(self, logged: Logged, points: Iterable[Point]) -> None:
         self.client.log_batch(logged.id, _metrics(logged, points))
 
+    def _find(self, entry: Entry, parent: str | None) -> Any:
+        """By its hash, or else by its results, since another release or library changes the hash."""
+        same = [self.known[parent, key] for key in entry.hashes if (parent, key) in self.known]
+        same = same or [run for (above, _), run in self.known.items() if above == parent and _has_results(run, entry)]
+        return max(same, key=lambda run: run.info.lifecycle_stage == "active", default=None)
+
     def _create(self, entry: Entry, parent: str | None) -> Any:
         own = {HASH: entry.hashes.own, PARENT: parent, "mlflow.source.git.commit": self.commit}
         tags = {key: value for key, value in {**entry.tags, **SOURCE, **own}.items() if value}
@@ -91,8 +104,10 @@ class Logbook:
         from mlflow.entities import LoggedModelOutput
 
         self.attach(logged.id, [folder / "run.json"])
-        ids = {name: self._log_model(logged, name, model) for name, model in models_of(folder).items()}
-        linked = {output.model_id for output in logged.run.outputs.model_outputs} if logged.run.outputs else set()
+        linked, files = logged.models, models_of(folder)
+        if len(linked) >= len(files):  # all were logged once, so one that is absent was deleted
+            files = {name: path for name, path in files.items() if (logged.id, name) in self.models}
+        ids = {name: self._log_model(logged, name, path) for name, path in files.items()}
         if outputs := [LoggedModelOutput(model, 0) for model in ids.values() if model not in linked]:
             self.client.log_outputs(logged.id, outputs)
         return ids
@@ -110,6 +125,21 @@ class Logbook:
             self.client.log_model_artifacts(model, files)
         self.client.finalize_logged_model(model, "READY")
         return model
+
+
+def _has_results(run: Any, entry: Entry) -> bool:
+    """Whether it has the entry's data, settings and final scores, as far as both have them."""
+    if run.info.run_name != entry.name or "macro_f1" not in run.data.metrics:
+        return False
+    if any(run.data.tags.get(key) != entry.tags.get(key) for key in ("data_hash", "level")):
+        return False
+    params, logged = _params(entry), run.data.metrics
+    scores = {key: value for key, value, _ in entry.metrics if key in METRICS and key in logged and key not in TIMES}
+    return (
+        "macro_f1" in scores
+        and all(params.get(key, value) == value for key, value in run.data.params.items())
+        and all(isclose(value, logged[key], abs_tol=1e-9) for key, value in scores.items())
+    )
 
 
 def _params(entry: Entry) -> dict[str, str]:

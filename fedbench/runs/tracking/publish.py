@@ -13,6 +13,7 @@ from fedbench.runs.tracking.search import best_so_far, chosen_tags, search_entry
 from fedbench.runs.tracking.store import open_store
 
 REPORT = "report.html"
+COMPARED = "fedbench.compared"  # how many variants are in the report that a variant's run holds
 STUDY_FILES = ("summary.json", "claims.csv", "thresholds.csv", REPORT)
 REPORT_FOLDERS = {"tables": ("csv", "md", "tex"), "figures": ("svg", "pdf")}
 SEARCH_FILES = ("trials.csv", "best.yaml", REPORT)
@@ -25,19 +26,28 @@ def publish(results: Results) -> int:
         logbook = Logbook(store, store.experiment(experiment_name(results)), results.manifest["commit"])
         search = logbook.log(search_entry(results)) if results.manifest["tuning"] else None
         variants = list(filter(None, map(logbook.log, variant_entries(results))))
+        renewed = [variant for variant in variants if _is_widest(results, variant)]
+        for variant in renewed:
+            logbook.attach(variant.id, [results.folder / name for name in STUDY_FILES])
+            logbook.client.set_tag(variant.id, COMPARED, len(results.manifest["variants"]))
+        if renewed:  # the page holds every table and figure, so their separate files are stored only once
+            _attach_report_files(logbook, results, renewed[0])
         pages = {variant.entry.name: _present_variant(logbook, results, variant) for variant in variants}
-        if variants:  # the page holds every table and figure, so their separate files are stored only once
-            _attach_report_files(logbook, results, variants[0])
         if search:
             _present_search(logbook, results, search, pages.get("tuned", {}))
-        _present_experiment(logbook, results, pages, search)
+        if renewed or not variants:
+            _present_experiment(logbook, results, pages, search)
     return logbook.written
+
+
+def _is_widest(results: Results, variant: Logged) -> bool:
+    """A rerun with `--only` must not replace the report and ranking of the whole study."""
+    return len(results.manifest["variants"]) >= int(variant.run.data.tags.get(COMPARED, 0))
 
 
 def _present_variant(logbook: Logbook, results: Results, variant: Logged) -> dict[str, str]:
     """Returns the addresses of its `run`, and of its `report` and first `model` if it has them."""
     links = Links(logbook.experiment)
-    logbook.attach(variant.id, [results.folder / name for name in STUDY_FILES])
     pages = {"run": links.run(variant.id)}
     if (results.folder / REPORT).is_file():
         pages["report"] = links.file(variant.id, REPORT)
@@ -50,8 +60,9 @@ def _present_models(logbook: Logbook, seed: Logged, report: str | None) -> list[
     links, pages = Links(logbook.experiment), []
     for name in models_of(seed.entry.folder) if seed.entry.folder else []:
         model = logbook.models.get((seed.id, name))
-        if model is None:  # the first release kept it among its run's files
-            pages.append(links.file(seed.id, name))
+        if model is None:
+            if not seed.models:  # it was not deleted: the first release kept it among its run's files
+                pages.append(links.file(seed.id, name))
             continue
         old = model.tags.get(NOTE, "")
         note = keeping_notes(model_note(seed.entry.name, model.model_id, report), old)

@@ -93,7 +93,7 @@ def open_store() -> Iterator[Store]:
         if database := database_file(uri):
             ensure_database(database, root / ".fedbench")
         client = MlflowClient(uri)
-        if named:
+        if named and not (database and database.resolve() == (root / "mlflow.db").resolve()):
             yield Store(client, None)
         else:
             mend_paths(root / "mlflow.db", root / "mlruns")

@@ -64,12 +64,19 @@ def _resume(_event: object = None) -> None:
         watch.resume()
 
 
-def _untimed_import(*arguments: Any, **options: Any) -> Any:
+@contextmanager
+def untimed() -> Iterator[None]:
+    """For other work whose result a process keeps, so that only its first training would pay."""
     _pause()
     try:
-        return _plain_import(*arguments, **options)
+        yield
     finally:
         _resume()
+
+
+def _untimed_import(*arguments: Any, **options: Any) -> Any:
+    with untimed():
+        return _plain_import(*arguments, **options)
 
 
 class _UntimedCompiling(event.Listener):  # type: ignore[misc]
