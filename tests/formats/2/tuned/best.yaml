@@ -25,7 +25,12 @@ variants:
       missing: error
       header: true
       decimal: null
+      charset: null
+      delimiter: null
+      path: null
+      rename: {}
       label: attack
+      classes: {}
       normal: []
       task: binary
       drop: []
@@ -35,6 +40,7 @@ variants:
       split_seed: 0
       time: []
       time_format: null
+      timezone: null
       test: null
       protocol: strict
       identifiers: drop
@@ -73,7 +79,12 @@ variants:
       missing: error
       header: true
       decimal: null
+      charset: null
+      delimiter: null
+      path: null
+      rename: {}
       label: attack
+      classes: {}
       normal: []
       task: binary
       drop: []
@@ -83,6 +94,7 @@ variants:
       split_seed: 0
       time: []
       time_format: null
+      timezone: null
       test: null
       protocol: strict
       identifiers: drop
@@ -117,7 +129,12 @@ variants:
       missing: error
       header: true
       decimal: null
+      charset: null
+      delimiter: null
+      path: null
+      rename: {}
       label: attack
+      classes: {}
       normal: []
       task: binary
       drop: []
@@ -127,6 +144,7 @@ variants:
       split_seed: 0
       time: []
       time_format: null
+      timezone: null
       test: null
       protocol: strict
       identifiers: drop
@@ -165,7 +183,12 @@ variants:
       missing: error
       header: true
       decimal: null
+      charset: null
+      delimiter: null
+      path: null
+      rename: {}
       label: attack
+      classes: {}
       normal: []
       task: binary
       drop: []
@@ -175,6 +198,7 @@ variants:
       split_seed: 0
       time: []
       time_format: null
+      timezone: null
       test: null
       protocol: strict
       identifiers: drop

@@ -1,0 +1,5 @@
+from fedbench import Client
+
+
+class Head(Client):
+    private = ("output",)
