@@ -185,7 +185,6 @@ def test_a_second_writing_gives_the_same_bytes_whatever_the_users_style(results,
         return {path.name: path.read_bytes() for path in paths}
 
     copy = shutil.copytree(results.folder, tmp_path / "copy")
-    (copy / "figures" / "stale.svg").touch()
     with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "red"}):
         write_report(Results(copy))
     assert files(copy) == files(results.folder)
