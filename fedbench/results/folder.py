@@ -75,7 +75,7 @@ def _commit(out: Path, new: Path, outputs: tuple[str, ...]) -> None:
     tops = {path: path.partition("/")[0] for path in ledger}
     # New results also replace whatever else the earlier ones had, such as a search's files.
     replaced = list(dict.fromkeys([*outputs, *entries, *(tops.values() if MANIFEST in outputs else ())]))
-    replaced = [name for name in replaced if name not in ("", ".", "..")]
+    replaced = [name for name in replaced if name not in ("", ".", "..", EARLIER)]
     written = hash_files(new, entries)
     reason = what_is_lost(out, replaced, new, written)
     write_ledger(new, {path: ledger[path] for path in ledger if tops[path] not in replaced} | written)
@@ -87,7 +87,9 @@ def _commit(out: Path, new: Path, outputs: tuple[str, ...]) -> None:
 
 
 def _is_committed(staging: Path) -> bool:
-    return (staging / _READY).is_dir() or (staging / _ENTERING).is_dir()
+    """Opening a folder from someone else must move nothing outside it, so links do not count."""
+    steps = [staging / _READY, staging / _ENTERING]
+    return any(map(Path.is_dir, steps)) and not any(map(Path.is_symlink, [staging, staging / _OLD, *steps]))
 
 
 def _finish(out: Path) -> None:
@@ -95,9 +97,9 @@ def _finish(out: Path) -> None:
     if _is_committed(staging):
         plan = json.loads((staging / _PLAN).read_text())
         if (staging / _READY).is_dir():
-            for name in plan["replaced"]:
-                if os.path.lexists(out / name):
-                    (out / name).rename(staging / _OLD / name)
+            present = {path.name for path in out.iterdir()}
+            for name in filter(present.__contains__, plan["replaced"]):
+                (out / name).rename(staging / _OLD / name)
             (staging / _READY).rename(staging / _ENTERING)
         for path in sorted((staging / _ENTERING).iterdir(), key=lambda path: path.name == MANIFEST):
             path.replace(out / path.name)

@@ -213,3 +213,21 @@ def test_adding_takes_held_out_sites_but_no_other_attribution_scope(workspace):
     run(study, explained, only=["a"], **options)
     with pytest.raises(ValueError, match="attribution has another scope"):
         run(study, explained | {"attribution.scope": "client:south"}, only=["b"], add=True, **options)
+
+
+def test_opening_a_folder_moves_nothing_outside_it(workspace):
+    run(only=["majority"])
+    Path("mine.txt").write_text("mine")
+    for step in ("ready", "old"):
+        Path("out/.staging", step).mkdir(parents=True)
+    Path("out/.staging/plan.json").write_text('{"replaced": ["../mine.txt"], "reason": null}')
+    Results("out")
+    assert Path("mine.txt").read_text() == "mine"
+
+
+def test_adding_to_a_papers_study_renews_its_departures(workspace):
+    changes = {"partition.clients": None, "rounds": 1}
+    run("intrusion", changes, only=["majority"])
+    departures = run("intrusion", changes, only=["sync_k10_iid"], add=True).manifest["paper"]["departures"]
+    assert departures[-1].startswith("Not run: ")
+    assert not {"majority", "sync_k10_iid"} & set(departures[-1].removeprefix("Not run: ").rstrip(".").split(", "))
