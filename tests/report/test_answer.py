@@ -29,8 +29,8 @@ def said(tmp_path):
 def test_the_loss_and_what_wins_it_back_on_the_same_clients(said):
     trees = variant("federated", [0.9, 0.92, 0.91], partition=SKEWED, model={"kind": "boosted_trees"})
     assert said(CENTRAL | {"a": PLAIN, "b": trees, "easy": variant("federated", [0.93] * 3)}) == (
-        "On rows, federating falls up to 43.0 points of detection quality (macro-F1, out of 100) short of the best "
-        "central model where the clients' classes differ: a neural network (a) scores 52.0, against 80.0 when trained "
+        "On rows, federating trails the best central model by up to 43.0 points of detection quality (macro-F1, out "
+        "of 100) where the clients' classes differ: a neural network (a) scores 52.0, against 80.0 when trained "
         "centrally (worse) and 95.0 for a random forest (best). On the same clients, using boosted trees (b) wins back "
         "39.0 of those points and scores 91.0."
     )
@@ -42,11 +42,14 @@ def test_the_loss_and_what_wins_it_back_on_the_same_clients(said):
         (variant("federated", [0.96] * 3, partition=SKEWED, train={"mu": 1}), "μ = 1) (b) wins back all of it"),
         (variant("federated", [0.7, 0.4, 0.6], partition=SKEWED, train={"lr": 0.5}), "using train.lr = 0.5 (b) wins"),
         (variant("federated", [0.7, 0.4, 0.6], partition=SKEWED), "scores 56.7, though the difference may be chance."),
-        (variant("federated", [0.1] * 3, privacy={"epsilon": 1}), "federating falls 43.0 points"),
+        (
+            variant("federated", [0.1] * 3, privacy={"epsilon": 1}),
+            "federating trails the best central model by 43.0 points",
+        ),
         (PLAIN, "No other variant on the same clients wins any of it back."),
         (variant("federated", [0.9] * 3), "dealt to clients in another way, b scores 90.0."),
         (variant("alone", [0.3] * 3, partition=SKEWED), "train alone score 30.0"),
-        (variant("federated", [0.1] * 3, card={"digest": "other"}), "falls 43.0 points"),
+        (variant("federated", [0.1] * 3, card={"digest": "other"}), "by 43.0 points"),
     ],
 )
 def test_what_is_said_of_a_second_variant(said, other, expected):
@@ -58,7 +61,7 @@ def test_what_is_said_of_a_second_variant(said, other, expected):
     [
         (
             CENTRAL | {"a": variant("federated", [0.99, 0.9, 0.93])},
-            "best central model, though the difference may be chance: a neural network (a)",
+            "100), though the difference may be chance: a neural network (a)",
         ),
         (CENTRAL | {"a": variant("federated", [0.97] * 3)}, "shows no loss"),
         ({"c": CENTRAL["worse"], "a": PLAIN}, "federating costs 28.0 points"),
@@ -67,7 +70,7 @@ def test_what_is_said_of_a_second_variant(said, other, expected):
         (CENTRAL, "95.0, from best, 15.0 points ahead of worse. No federated model has results"),
         ({"a": PLAIN}, "of a is 52.0. No central model has results"),
         ({"a": variant("federated", [0.5])}, "On rows (one seed, so differences may be chance), "),
-        (CENTRAL | {"a": variant("federated", [0.5, None, None])}, "(2 of 9 runs failed), federating falls 45.0"),
+        (CENTRAL | {"a": variant("federated", [0.5, None, None])}, "(2 of 9 runs failed), federating trails"),
         ({"a": variant("federated", [None, None])}, "Every run failed"),
         ({"a": variant("federated", [0.5, None]), "b": variant("central", [None, 0.9])}, "share no data and seed"),
         ({"a": variant("federated", [0.5, 0.6], card={"synthetic": True})}, "On synthetic data, "),
@@ -83,7 +86,7 @@ def test_claims_are_counted(said):
     paper = {"name": "routing", "comparable": False, "departures": []}
     assert said(CENTRAL | {"a": PLAIN}, claims=claims, paper=paper).startswith(
         "On rows, 2 of the study's 4 claims hold, 1 does not hold and 1 is inconclusive, though this is not the "
-        "paper's data. Federating falls 43.0 points"
+        "paper's data. Federating trails the best central model by 43.0 points"
     )
     assert "the study's claim does not hold." in said({"a": PLAIN}, claims=claims[3:])
     assert "a verdict needs 3 seeds" in said({"a": variant("federated", [0.5, 0.6])}, claims=claims)

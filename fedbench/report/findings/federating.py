@@ -31,8 +31,8 @@ def _against(report: Report, central: Variant, federated: list[Variant]) -> list
     amount = f"{'up to ' if len(federated) > 1 else ''}{loss.points} of {QUALITY}"
     where = " where the clients' classes differ" if report.number(weakest.name, "label_jsd").mean > SKEWED else ""
     # Against another model, some of the gap is that model's doing.
-    verb = f"costs {amount}" if _same_model(central, weakest) else f"falls {amount} short of the best central model"
-    return [f"{subject} {verb}{where}{loss.doubt}: {scores}.", *_remedy(report, central, federated, loss)]
+    verb = "costs" if _same_model(central, weakest) else "trails the best central model by"
+    return [f"{subject} {verb} {amount}{where}{loss.doubt}: {scores}.", *_remedy(report, central, federated, loss)]
 
 
 def _centrally(report: Report, best: Variant, federated: Variant) -> str:
