@@ -19,7 +19,7 @@ from fedbench import Study
 from fedbench.core.classes import Classes
 from fedbench.data.prepare import Prepared
 from fedbench.partition import Partition
-from fedbench.simulation.train import simulate
+from fedbench.simulation.federate import simulate
 
 
 def whole_rounds(clients: int = CLIENTS, rows: int = ROWS, rounds: int = 1) -> Callable[[], object]:

@@ -120,6 +120,10 @@ METRICS: dict[str, Metric] = _table(
     Metric("steps", "Steps"),
     Metric("membership_auc", "Membership AUC", better="lower"),
     Metric("membership_tpr", "Members found at 1% false positives", better="lower"),
+    # Hostile clients
+    Metric("hostile", "Hostile clients", unit=WHOLE),
+    Metric("target_miss_rate", "Miss rate of the targeted attacks", better="lower"),
+    Metric("replies_set_aside", "Replies set aside", unit=WHOLE, better="lower"),
     # Alarms
     Metric("threshold", "Threshold"),
     Metric("days", "Days of test traffic"),

@@ -31,6 +31,10 @@ class Plan(Section):
     trusted_rows: Annotated[int, Field(ge=0, strict=True)] = 0  # validation rows that the server may score on
     compression: Kind
     privacy: Privacy
+    refit: Kind = Field(default={"kind": "none"})
+    personal: Kind = Field(default={"kind": "none"})
+    poison: Kind = Field(default={"kind": "none"})
+    label_check: Annotated[bool, Field(strict=True)] = False
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ SECTIONS: dict[str, BlockList] = {
         {"kind": "trials", "name": "trials"},
         {"kind": "budgets", "name": "budgets"},
     ],
+    "Robustness": [{"kind": "robustness", "name": "robustness"}],
     "Sweep": [{"kind": "sweep", "name": "sweep"}],
     "Leaderboard": [
         {"kind": "leaderboard", "name": "leaderboard"},
@@ -41,6 +42,8 @@ SECTIONS: dict[str, BlockList] = {
         },
         {"kind": "ranking", "name": "comparison", "metrics": ["accuracy", "macro_f1"]},
     ],
+    "Personal models": [{"kind": "personal_models", "name": "personal_models"}],
+    "Hostile clients and doubtful labels": [{"kind": "hostile_clients", "name": "hostile_clients"}],
     "The paper's tables and figures": [{"kind": "paper"}],
     "Domains": [
         {

@@ -13,7 +13,10 @@ from fedbench.federation.clients import CLIENTS
 from fedbench.federation.compression import COMPRESSORS
 from fedbench.federation.kinds import METHODS
 from fedbench.federation.method import Facts
+from fedbench.federation.personal import PERSONAL
+from fedbench.federation.poison import ATTACKS
 from fedbench.federation.privacy import Privacy
+from fedbench.federation.refit import REFITS
 from fedbench.models.kinds import MODELS
 from fedbench.models.learner import Train
 from fedbench.partition import PARTITIONERS
@@ -28,6 +31,9 @@ KINDS: dict[str, Registry[Any]] = {
     "strategy": METHODS,
     "client": CLIENTS,
     "compression": COMPRESSORS,
+    "refit": REFITS,
+    "personal": PERSONAL,
+    "poison": ATTACKS,
 }
 SECTIONS: dict[str, type[Section]] = {
     "data": Data,
@@ -43,7 +49,11 @@ DEFAULTS: Layer = {
     "strategy": {"kind": "fedavg"},
     "client": {"kind": "default"},
     "compression": {"kind": "none"},
+    "refit": {"kind": "none"},
+    "personal": {"kind": "none"},
+    "poison": {"kind": "none"},
 }
+IN_TRAINING = ("model", "strategy", "client", "compression", "poison")  # the sections whose plug-ins training loads
 
 
 class Settings(SimulatedPlan):
@@ -71,7 +81,7 @@ class Settings(SimulatedPlan):
             "real_sites": has_real_sites(self.partition),
         }
 
-    def plugins(self, sections: Iterable[str] = ("model", "strategy", "client", "compression")) -> dict[str, bytes]:
+    def plugins(self, sections: Iterable[str] = IN_TRAINING) -> dict[str, bytes]:
         """By default, the files that training loads. A partitioner's is not among them: its work is done before."""
         kinds = [getattr(self, section)["kind"] for section in sections]
         return {plugin.path: plugin.source for plugin in map(find_plugin, filter(is_plugin, kinds))}

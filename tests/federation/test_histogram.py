@@ -20,7 +20,7 @@ from fedbench.models.boosting.site import BinnedRows, OneSite
 from fedbench.models.trees import Trees
 from fedbench.partition import PARTITIONERS
 from fedbench.partition.base import follow
-from fedbench.simulation.train import simulate
+from fedbench.simulation.federate import simulate
 from tests.tables import flows, prepared, shard
 
 SMALL = {"trees": 5, "depth": 3}

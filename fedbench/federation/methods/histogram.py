@@ -29,7 +29,7 @@ SURVEY, SET_UP, HISTOGRAMS, DESCEND = "survey", "set up", "histograms", "descend
 @dataclass
 class Histogram(Method):
     def facts(self, plan: Plan) -> Facts:
-        return Facts(("clock", "participation"), federated=True, rounds=plan.model["trees"])
+        return Facts(("clock", "label_check", "participation", "poison"), federated=True, rounds=plan.model["trees"])
 
     def check(self, plan: Plan) -> None:
         if not MODELS.build(plan.model).grows_from_sums:

@@ -26,7 +26,10 @@ from fedbench.federation.server import Server
 from fedbench.federation.strategies import Strategy
 from fedbench.models.kinds import MODELS
 
-READS = ("client", "clock", "compression", "participation", "privacy", "rounds", "train", "trusted_rows")
+READS = (
+    *("client", "clock", "compression", "participation", "privacy", "rounds", "train", "trusted_rows"),
+    *("label_check", "personal", "poison", "refit"),
+)
 
 
 class InRounds(Method):
