@@ -60,6 +60,9 @@ class Method:
     def check_job(self, job: Job) -> None:
         """Refuse what shows only once the shape of the data is known."""
 
+    def check_cohort(self, cohort: int) -> None:
+        """Refuse a number of clients a round that this method cannot work with."""
+
     def is_thread_safe(self, job: Job) -> bool:
         """Whether sites in one process can work at once. PyTorch has one generator, and a plug-in may keep state."""
         has_plugin = is_plugin(job.plan.model["kind"]) or is_plugin(job.plan.compression["kind"])

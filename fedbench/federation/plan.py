@@ -73,7 +73,11 @@ class Job:
 
     @cached_property
     def sharing(self) -> Sharing:
-        return Sharing(self.learner.layers(), private_layers(CLIENTS.build(self.plan.client)))
+        from fedbench.federation.personal import PERSONAL  # it builds on this module
+
+        layers = self.learner.layers()
+        personal = PERSONAL.build(self.plan.personal).private(layers)
+        return Sharing(layers, [*private_layers(CLIENTS.build(self.plan.client)), *personal])
 
     @cached_property
     def client_uses_torch(self) -> bool:

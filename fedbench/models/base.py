@@ -23,6 +23,7 @@ class Model:
     has_weights = False  # it has `learner` and `predictor`
     has_dp_sgd = False
     has_module = False  # it can train as a torch module
+    has_head = False  # it is a dense classifier, whose output layer can be refitted
     grows_from_sums = False
     fit_reads: ClassVar[tuple[str, ...]] = ()  # the study's other keys that matter when it is fitted at once
     to_shrink = "Use a smaller model."  # what to change if it does not fit in memory

@@ -5,6 +5,7 @@ A new kind inherits the keys that it shares with the old one, so keys that mean 
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from fedbench.models.memory import FEWER_CLASSES, fits
 from fedbench.models.network import Network
 from fedbench.models.trees import Forest, Trees, from_lightgbm, from_sklearn
 
+ClassWeight = Literal["balanced", "none"]
+
 
 @dataclass
 class Mlp(Iterative):
@@ -30,7 +33,7 @@ class Mlp(Iterative):
     hidden: Several[Count] = (64, 32)
     dropout: Several[Rate] = (0.25, 0.2)
     l2: Several[NonNegative] = (0.001, 0.0)
-    has_dp_sgd = True
+    has_dp_sgd = has_head = True
     to_shrink = "Lower model.hidden."
 
     def memory(self, shard: Shard) -> float:
@@ -136,9 +139,11 @@ class Logistic(Iterative, Fitted):
 
 @dataclass
 class RandomForest(Fitted):
-    """scikit-learn's forest, with balanced class weights and the square root of the features a split."""
+    """scikit-learn's forest, with the square root of the features a split."""
 
     trees: Count = 200
+    class_weight: ClassWeight = "balanced"
+    min_leaf: Count = 1  # the fewest rows in a leaf
     to_shrink = f"Lower model.trees or data.max_rows, {FEWER_CLASSES}"
 
     def memory(self, shard: Shard) -> float:
@@ -146,12 +151,15 @@ class RandomForest(Fitted):
         each = self.trees * (16 * shard.classes + 112)
         if fits(each * 2 * len(shard.y)):  # even with a leaf for each row
             return 0
-        return each * len(RandomForest(1).fit(shard, 0).feature)
+        return each * len(replace(self, trees=1).fit(shard, 0).feature)
 
     def fit(self, shard: Shard, random_state: int) -> Forest:
         from sklearn.ensemble import RandomForestClassifier
 
-        forest = RandomForestClassifier(self.trees, class_weight="balanced", random_state=random_state)
+        weights = "balanced" if self.class_weight == "balanced" else None
+        forest = RandomForestClassifier(
+            self.trees, class_weight=weights, min_samples_leaf=self.min_leaf, random_state=random_state
+        )
         forest.fit(shard.x, shard.y)
         return Forest.join([from_sklearn(tree.tree_, forest.classes_, shard.classes) for tree in forest])
 
@@ -164,6 +172,7 @@ class LightGbm(Fitted):
     leaves: Count = 31
     rate: Positive = 0.1
     reg_lambda: NonNegative = 1.0
+    class_weight: ClassWeight = "none"
     to_shrink = f"Lower model.trees or model.leaves, {FEWER_CLASSES}"
 
     def memory(self, shard: Shard) -> float:
@@ -176,12 +185,15 @@ class LightGbm(Fitted):
 
     def fit(self, shard: Shard, random_state: int) -> Trees:
         import lightgbm
+        from sklearn.utils.class_weight import compute_sample_weight
 
         x, y, classes = shard.x, shard.y, shard.classes
         task = {"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}
         settings = {"num_leaves": max(2, self.leaves), "learning_rate": self.rate, "reg_lambda": self.reg_lambda}
         fixed = {"seed": random_state, "num_threads": 1, "deterministic": True, "force_col_wise": True}
-        booster = lightgbm.train({**task, **settings, **fixed, "verbose": -1}, lightgbm.Dataset(x, y), self.trees)
+        weights = compute_sample_weight("balanced", y) if self.class_weight == "balanced" else None
+        rows = lightgbm.Dataset(x, y, weight=weights)
+        booster = lightgbm.train({**task, **settings, **fixed, "verbose": -1}, rows, self.trees)
         roots = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
         return Trees.join(
             [from_lightgbm(root, 1 if classes == 2 else i % classes, classes) for i, root in enumerate(roots)]

@@ -42,7 +42,6 @@ SECTIONS: dict[str, BlockList] = {
         },
         {"kind": "ranking", "name": "comparison", "metrics": ["accuracy", "macro_f1"]},
     ],
-    "Personal models": [{"kind": "personal_models", "name": "personal_models"}],
     "Hostile clients and doubtful labels": [{"kind": "hostile_clients", "name": "hostile_clients"}],
     "The paper's tables and figures": [{"kind": "paper"}],
     "Domains": [

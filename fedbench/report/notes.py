@@ -15,7 +15,7 @@ PER_SITE_NOTE = (
 ALL_ROWS_NOTE = "Where each client has its own model, a result is their mean on all test rows."
 LATE_NOTE = (
     "Late means and deviations are over the second half of the rounds. Without rounds, with private layers, or with "
-    "a decision fitted after them, the late mean is the final value."
+    "a refit or a decision after them, the late mean is the final value."
 )
 
 

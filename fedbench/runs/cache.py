@@ -50,6 +50,9 @@ def training_key(run: Run) -> str:
     if not run.settings.facts.pooled:
         digest.update(run.partition.client.data)
         digest.update(repr(run.partition.names).encode())
+    if run.settings.reads("poison") and run.settings.poison["kind"] != "none":  # an attack may name them
+        data = run.shared.open()
+        digest.update(repr((data.classes.names, data.encoder.names)).encode())
     return digest.hexdigest()
 
 
@@ -58,6 +61,9 @@ class Cache:
 
     def __init__(self) -> None:
         self.folder = cache_folder()
+
+    def has(self, key: str) -> bool:
+        return (self.folder / key).exists()
 
     def get(self, key: str) -> Training | None:
         try:

@@ -2,12 +2,13 @@
 
 import pickle
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from uuid import uuid4
 
 import joblib
+import numpy as np
 
 from fedbench.core.errors import InputError, blaming
 from fedbench.core.plugins import describe
@@ -16,6 +17,7 @@ from fedbench.data.load import open_data
 from fedbench.data.prepare import Prepared, held_out_sites, prepare
 from fedbench.data.settings import Data
 from fedbench.data.sources import Origin, Source
+from fedbench.federation.training import Training
 from fedbench.partition import PARTITIONERS, Partition
 from fedbench.runs.checks import check_against_data, check_attribution, check_memory, check_privacy
 from fedbench.study.settings import Settings
@@ -59,6 +61,13 @@ class Run:
     partition: Partition
     plugins: dict[str, bytes]  # the content of each file that training loads
     held_out: str | None = None  # with `data.split: site`, a variant and seed have one run for each site
+    start: Training | None = None  # the outcome of `earlier`, once it is at hand
+
+    @property
+    def earlier(self) -> "Run | None":
+        """The run whose training this one goes on from, as a refit does from FedAvg's."""
+        sequel = self.settings.sequel()
+        return replace(self, settings=sequel[0]) if sequel else None
 
 
 class Expander:
@@ -94,6 +103,8 @@ class Expander:
                 if self.trains_here:
                     check_memory(settings, data, self._partitions[key])
                 check_privacy(settings, data, self._partitions[key])
+                with_rows = len(np.unique(self._partitions[key].client[data.train]))
+                settings.method().check_cohort(settings.participation.cohort(with_rows))
                 if attribution and variant in attribution.variants:
                     check_attribution(attribution, settings, data, self._partitions[key])
             yield Run(variant, seed, settings, shared, self._partitions[key], settings.plugins(), held_out)

@@ -3,12 +3,22 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, field, replace
 
 from fedbench.federation.monitor import Stop
 from fedbench.federation.training import Training
 from fedbench.runs.cache import Cache, training_key
 from fedbench.runs.expand import Run
 from fedbench.runs.workers import Outcome, Workers
+
+
+@dataclass
+class Task:
+    """One training."""
+
+    run: Run
+    wanted_by: list[Run] = field(default_factory=list)
+    sequels: list["Task"] = field(default_factory=list)  # which wait for it, and go on from it
 
 
 class Trainer:
@@ -45,20 +55,39 @@ class Trainer:
         self, runs: Iterable[Run], running: Callable[[list[Run]], None] = lambda runs: None
     ) -> Iterator[tuple[Run, Outcome]]:
         """Each run with its outcome, as they finish. `running` is told which ones the workers have reached."""
-        by_key: dict[str, list[Run]] = {}
-        for run in runs:
-            by_key.setdefault(training_key(run), []).append(run)
-        waiting, pending = deque(by_key.values()), dict[Future[Outcome], list[Run]]()
+        waiting, pending = deque(self._tasks(runs)), dict[Future[Outcome], Task]()
 
         def announce(*starting: Run) -> None:
-            unfinished = [group[0] for future, group in pending.items() if not future.done()]
+            unfinished = [task.run for future, task in pending.items() if not future.done()]
             running([*unfinished, *starting][: self.workers.count])
 
         while waiting or pending:
             while waiting and len(pending) < self.workers.backlog:
-                announce(waiting[0][0])  # first, since without workers it trains at once
-                pending[self.start(waiting[0][0])] = waiting[0]
+                announce(waiting[0].run)  # first, since without workers it trains at once
+                pending[self.start(waiting[0].run)] = waiting[0]
                 waiting.popleft()
             announce()
             future, outcome = self.next_finished(pending)
-            yield from ((run, outcome) for run in pending.pop(future))
+            task = pending.pop(future)
+            yield from ((run, outcome) for run in task.wanted_by)
+            for sequel in task.sequels:
+                if isinstance(outcome, Training):
+                    waiting.appendleft(replace(sequel, run=replace(sequel.run, start=outcome)))
+                else:
+                    yield from ((run, outcome) for run in sequel.wanted_by)
+
+    def _tasks(self, runs: Iterable[Run]) -> list[Task]:
+        """Those that can start at once. A training that others go on from is made once, even if no run wants it."""
+        tasks: dict[str, Task] = {}
+        first: dict[str, Task] = {}
+        for run in runs:
+            if (key := training_key(run)) not in tasks:
+                tasks[key] = Task(run)
+                if (earlier := run.earlier) and (self.fresh or not self.cache.has(key)):
+                    start = training_key(earlier)
+                    first[start] = tasks.setdefault(start, Task(earlier))
+                    first[start].sequels.append(tasks[key])
+                else:
+                    first[key] = tasks[key]
+            tasks[key].wanted_by.append(run)
+        return list(first.values())

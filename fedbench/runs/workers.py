@@ -42,7 +42,7 @@ def attempt(run: Run, data: Prepared | None = None, stop: Stop | None = None, co
     """Train, turning any error into a failure of this run alone."""
     try:
         with providing(run.plugins):
-            return train(data or run.shared.open(), run.partition, run.settings, run.seed, stop, cores)
+            return train(data or run.shared.open(), run.partition, run.settings, run.seed, stop, cores, run.start)
     except StoppedError as stopped:
         return stopped
     except (DivergedError, InputError) as error:

@@ -1,14 +1,19 @@
 """The settings that decide a simulated training."""
 
-from typing import Any
+from typing import Any, Self
 
 from fedbench.federation.dp_sgd import check_guarantee
+from fedbench.federation.extension import Extension
 from fedbench.federation.kinds import METHODS
 from fedbench.federation.method import Facts, Method
+from fedbench.federation.personal import PERSONAL
 from fedbench.federation.plan import Plan
+from fedbench.federation.refit import REFITS
 from fedbench.models.kinds import MODELS
 from fedbench.simulation.clock import Clock
 from fedbench.simulation.participation import Participation
+
+NO_EXTENSION = {"kind": "none"}
 
 
 class SimulatedPlan(Plan):
@@ -17,7 +22,24 @@ class SimulatedPlan(Plan):
 
     def method(self) -> Method:
         """A new one, since a method keeps state while it trains."""
-        return METHODS.build(self.strategy)
+        method = METHODS.build(self.strategy)
+        for extension in self.extensions(method).values():
+            method = extension.around(method)
+        return method
+
+    def extensions(self, method: Method) -> dict[str, Extension]:
+        """By section, those that are asked for and that the method has a use for."""
+        asked = {each.section: each for each in (PERSONAL, REFITS) if getattr(self, each.section) != NO_EXTENSION}
+        return {
+            name: each.build(getattr(self, name)) for name, each in asked.items() if name in method.facts(self).reads
+        }
+
+    def sequel(self) -> tuple[Self, Extension] | None:
+        """If the plan goes on from a finished training: that training's plan, and what follows it."""
+        for name, extension in self.extensions(METHODS.build(self.strategy)).items():
+            if extension.is_sequel:
+                return self.model_copy(update={name: NO_EXTENSION}), extension
+        return None
 
     @property
     def facts(self) -> Facts:

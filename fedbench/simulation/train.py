@@ -12,6 +12,7 @@ from fedbench.models.base import Predictor
 from fedbench.partition import Partition
 from fedbench.simulation.federate import simulate
 from fedbench.simulation.plan import SimulatedPlan
+from fedbench.simulation.sequel import go_on
 from fedbench.simulation.threads import Cores, one_core
 
 
@@ -22,12 +23,20 @@ def train(
     seed: int,
     stop: Stop | None = None,
     cores: Cores = one_core,
+    start: Training | None = None,
 ) -> Training:
+    """`start` is the training that the plan goes on from, if it has one and that is at hand. Its times count too."""
     # Libraries get one thread, so that their sums keep their order. Overflow is reported as divergence.
     with threadpool_limits(1), np.errstate(over="ignore", invalid="ignore"):
         with timed() as watch:
-            training = simulate(data, partition, plan, seed, stop, cores)
-        training.timings["train_seconds"], training.timings["train_cpu_seconds"] = watch.wall, watch.cpu
+            if sequel := plan.sequel():
+                # No `stop`: the earlier rounds' scores say little about the final model's.
+                earlier = start or simulate(data, partition, sequel[0], seed, None, cores)
+                training = go_on(earlier, sequel[1], data, partition, plan, seed, cores)
+            else:
+                training = simulate(data, partition, plan, seed, stop, cores)
+        for name, seconds in (("train_seconds", watch.wall), ("train_cpu_seconds", watch.cpu)):
+            training.timings[name] = seconds + (start.timings[name] if start else 0)
         first, *_ = training.models.deployed(partition.names)
         training.timings["inference_ms_per_row"] = _latency(first, data.x[data.test])
     return training

@@ -11,6 +11,7 @@ variants:
     strategy: {kind: central, patience: 10}
   fedavg_iid: {partition: {kind: iid}, train: {mu: 0}, strategy: {kind: fedavg}}
   fedavg_skewed: {partition: {kind: dirichlet}, train: {mu: 0}, strategy: {kind: fedavg}}
+  refit_skewed: {partition: {kind: dirichlet}, train: {mu: 0}, strategy: {kind: fedavg}, refit: {kind: head}}
   fedprox_skewed: {partition: {kind: dirichlet}, train: {mu: 0.01}, strategy: {kind: fedavg}}
   local_skewed: {partition: {kind: dirichlet}, strategy: {kind: local}}
   trees_skewed: {partition: {kind: dirichlet}, model: {kind: boosted_trees}, strategy: {kind: histogram}}

@@ -7,6 +7,7 @@ decision: {calibrate: platt, per: client, false_alarm_budget: 0.01}
 variants:
   alone: {strategy: {kind: local}}
   federated: {strategy: {kind: fedavg}}
+  federated_refit: {strategy: {kind: fedavg}, refit: {kind: head}}
   federated_trees: {model: {kind: boosted_trees}, strategy: {kind: histogram}}
   pooled: {strategy: {kind: central}}
   majority: {model: {kind: majority}, strategy: {kind: central}}

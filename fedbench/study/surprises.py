@@ -12,6 +12,7 @@ from fedbench.study.study import Study
 COMMON = {
     "partition": ("clients", "brokers", "column", "delays", "rate"),
     "compression": ("error_feedback",),
+    "poison": ("clients", "start"),
 }
 
 

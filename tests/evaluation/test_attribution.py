@@ -4,10 +4,11 @@ import pytest
 import shap
 from sklearn.ensemble import RandomForestClassifier
 
+import fedbench
 from fedbench.evaluation.attribution import shap_values, shift
 from fedbench.models.dense import Dense
 from fedbench.models.kinds import LightGbm, Logistic, RandomForest
-from tests.tables import prepared, shard
+from tests.tables import flows, predictions, prepared, run, shard
 
 
 @pytest.fixture(scope="module")
@@ -56,3 +57,14 @@ def test_shift_in_size_and_rank():
         "c": {"shift": 0, "rank_shift": 0},
         "a": {"shift": 4, "rank_shift": 2},
     }
+
+
+def test_a_refitted_network_is_calibrated_explained_and_saved_like_any(workspace):
+    explained = {"variants": ["fedavg_skewed", "refit_skewed"], "rows": 2}
+    keys = {"decision.calibrate": "temperature", "attribution": explained}
+    results = run(overrides=keys, only=explained["variants"])
+    folder, saved = results.folder / "runs" / "refit_skewed" / "0", predictions(results, "refit_skewed")
+    scored = fedbench.load_model(folder).predict(flows()).loc[saved["row"]]
+    np.testing.assert_allclose(scored["p_dos"], saved["p_dos"], atol=1e-6)
+    shap = pd.read_parquet(folder / "attribution.parquet").set_index("feature")["mean_abs_shap"]
+    assert shap["size"] > shap["noise"]

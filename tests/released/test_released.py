@@ -53,8 +53,12 @@ def test_study_keys_keep_their_defaults(pairs):
 
 
 def test_built_in_variants_keep_their_meaning(pairs):
+    """A key that a kind of model has gained since must stand at its default."""
+    ((released, current),) = [(then, now) for section, then, now in pairs["kinds"] if section == "model"]
+    gained = {kind: {f"model.{k}": v for k, v in current[kind].items() if k not in released[kind]} for kind in released}
     for study, then, now in pairs["studies"]:
-        assert {name: now[name] for name in then} == then, study
+        for name, keys in then.items():
+            assert now[name] == keys | gained[keys.get("model.kind", "mlp")], (study, name)
 
 
 def test_every_form_of_plug_in_gives_its_released_result(workspace):

@@ -47,7 +47,8 @@ class Central(Method):
     patience: Count | None = None
 
     def facts(self, plan: Plan) -> Facts:
-        return Facts(_reads(plan), pooled=True)
+        refit = () if MODELS.build(plan.model).fits_at_once else ("refit",)
+        return Facts((*_reads(plan), *refit), pooled=True)
 
     def serve(self, job: Job, link: Link, monitor: Monitor, trusted: Rows) -> Models:
         if job.model.fits_at_once:

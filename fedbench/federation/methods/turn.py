@@ -29,6 +29,10 @@ class RoundSite:
         """The trained model, and what else the client sends."""
         return self.job.learner.train(weights, self.shard, self.key("train", request), correction), {}
 
+    def replace_rows(self, rows: Rows) -> None:
+        """Train on these from now on, and keep all other state."""
+        self.shard = rows.shard(self.job.plan.train, len(self.job.classes))
+
     def key(self, purpose: str, request: Request) -> int:
         return key(self.job.seed, purpose, int(request.values["turn"]), int(request.values["client"]))
 

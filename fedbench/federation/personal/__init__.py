@@ -1,10 +1,11 @@
-"""The values of `personal.kind`."""
+"""The values of `personal.kind`: ways to leave each client with a model of its own."""
 
-from fedbench.core.kinds import Registry, subclass_of
+from fedbench.core.kinds import Registry
+from fedbench.federation.extension import Extension, takes_no_plugin
+from fedbench.federation.personal.ditto import Ditto
+from fedbench.federation.personal.fedper import FedPer
+from fedbench.federation.personal.finetune import FineTune
 
-
-class Personal:
-    pass
-
-
-PERSONAL = Registry[Personal]("personal", {"none": Personal}, subclass_of(Personal))
+PERSONAL = Registry[Extension](
+    "personal", {"none": Extension, "finetune": FineTune, "fedper": FedPer, "ditto": Ditto}, takes_no_plugin
+)

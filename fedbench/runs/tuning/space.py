@@ -7,13 +7,20 @@ from typing import Any
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from fedbench.core.errors import InputError, blaming, suggest
+from fedbench.core.kinds import Kind
 from fedbench.core.plugins import find_plugin, is_plugin
+from fedbench.models.kinds import MODELS
 from fedbench.runs.expand import Expander, Run, fingerprint
 from fedbench.study.keys import leaves
 from fedbench.study.study import Study
 from fedbench.study.tune import Dimension
 
 Params = dict[str, Any]  # by dotted key
+FIRST_KEYS = {  # of the models that have gained some since the first release
+    "random_forest": ("trees",),
+    "lightgbm": ("trees", "leaves", "rate", "reg_lambda"),
+    "boosted_trees": ("trees", "depth", "bins", "rate", "reg_lambda", "max_step", "min_hessian"),
+}
 
 
 class Space:
@@ -77,6 +84,7 @@ class Space:
         """What makes two commands the same search. Test rows and the number of trials have no part in it."""
         data, settings = self.default.shared.open(), self.default.settings
         chosen = settings.model_dump(mode="json", exclude_defaults=True, exclude={"data": {"test"}})
+        chosen["model"] = _as_released(settings.model)
         search = self.tune.model_dump(mode="json", include={"objective", "space"})
         rows = fingerprint(data, slice(data.validation.stop))
         dealt = sha256(self.default.partition.client[: data.validation.stop].data).hexdigest()
@@ -99,6 +107,14 @@ class Space:
             if path.endswith(".kind") and is_plugin(value)
         ]
         return {plugin.path: plugin.source for plugin in map(find_plugin, kinds)}
+
+
+def _as_released(model: Kind) -> Kind:
+    """Without the keys that its kind has gained, while they stand at their defaults. So stored searches go on."""
+    if model["kind"] not in FIRST_KEYS:
+        return model
+    first, defaults = ("kind", *FIRST_KEYS[model["kind"]]), MODELS.defaults(model["kind"])
+    return {key: value for key, value in model.items() if key in first or value != defaults[key]}
 
 
 def _stored(choice: Any) -> Any:
