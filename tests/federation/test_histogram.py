@@ -169,7 +169,7 @@ def test_sums_pass_32_bits():
     rows = 200_000
     site = BinnedRows(np.zeros((rows, 1), np.float32), np.arange(rows) % 2, 2)
     next(boost(BoostedTrees(), 2, OneSite(site)))
-    cells, _, hessians = site.histograms()
+    cells, _, hessians = site.histograms(1)
     assert sums.add_up([sums.sparse(cells, [hessians])] * 2, 1).tolist() == [2 * rows * UNIT // 4]
 
 

@@ -1,6 +1,6 @@
 """Federated boosted trees: sites send histograms, and the server grows the trees from their sums."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -19,17 +19,23 @@ from fedbench.models.boosting.messages import Level, Setup
 from fedbench.models.boosting.server import boost
 from fedbench.models.boosting.settings import Boosting
 from fedbench.models.boosting.site import BinnedRows
+from fedbench.models.boosting.stopping import LossChanges, Stopping
+from fedbench.models.boosting.weights import class_weights
 from fedbench.models.kinds import MODELS
 from fedbench.models.storage import from_arrays, to_arrays
 from fedbench.models.trees import Trees
 
-SURVEY, SET_UP, HISTOGRAMS, DESCEND = "survey", "set up", "histograms", "descend"
+SURVEY, SET_UP, HISTOGRAMS, TOTALS, DESCEND, LOSSES = "survey", "set up", "histograms", "totals", "descend", "losses"
 
 
 @dataclass
 class Histogram(Method):
+    def __post_init__(self) -> None:
+        self.stopped_at: int | None = None
+
     def facts(self, plan: Plan) -> Facts:
-        return Facts(("clock", "label_check", "participation", "poison"), federated=True, rounds=plan.model["trees"])
+        rounds = self.stopped_at or plan.model["trees"]
+        return Facts(("clock", "label_check", "participation", "poison"), federated=True, rounds=rounds)
 
     def check(self, plan: Plan) -> None:
         if not MODELS.build(plan.model).grows_from_sums:
@@ -38,35 +44,52 @@ class Histogram(Method):
     def serve(self, job: Job, link: Link, monitor: Monitor, trusted: Rows) -> Models:
         settings, sites = cast(Boosting, job.model), LinkedSites(job, link)
         rounds = boost(settings, len(job.classes), sites)
-        trees, scored = next(rounds), 0
-        for round in range(1, settings.trees + 1):
-            sites.round = round
-            trees += next(rounds)
-            monitor.record(round, to_arrays(Trees.join(trees[scored:])) if trees[scored:] else {}, {})
-            scored = len(trees)
+        trees, ends = next(rounds), [0]  # how many trees there were after each round
+        stopping = Stopping(class_weights(sites.class_counts, settings.class_weight))
+        for round, grown in enumerate(rounds, 1):
+            trees += grown
+            new = trees[ends[-1] :]
+            monitor.record(round, to_arrays(Trees.join(new)) if new else {}, {})
+            ends.append(len(trees))
+            if settings.patience:
+                stopping.add(sites.loss_changes())
+                if round - stopping.best >= settings.patience:
+                    break
         if len(trees) == 1:
             raise InputError("No site answered in any round, so no tree was grown. Lower participation.dropout.")
-        return Models(Trees.join(trees))
+        self.stopped_at = round
+        return Models(Trees.join(trees[: ends[stopping.best if settings.patience else round]]))
 
     def at_site(self, job: Job, rows: Rows) -> "TreeSite":
         return TreeSite(job, rows)
 
 
-@dataclass
 class LinkedSites:
     """What `boost` asks for, over a link. Each sum is a round trip, and what is told travels with the next."""
 
-    job: Job
-    link: Link
-    round: int = 0
+    def __init__(self, job: Job, link: Link) -> None:
+        self.job, self.link, self.round = job, link, 0
 
     def survey(self) -> tuple[Ints, Ints]:
         features, classes = self.job.shape
         total = self.link.total(Request(SURVEY, size=classes + features * GRID))
-        return total[:classes], total[classes:].reshape(features, GRID)
+        self.class_counts = total[:classes].copy()
+        return self.class_counts, total[classes:].reshape(features, GRID)
 
-    def histograms(self, cells: int) -> Ints:
-        return self.link.total(Request(HISTOGRAMS, self.round, size=2 * cells)).reshape(cells, 2)
+    def histograms(self, round: int, cells: int) -> Ints:
+        self.round = round
+        return self.link.total(Request(HISTOGRAMS, round, size=2 * cells)).reshape(cells, 2)
+
+    def totals(self, nodes: int) -> Ints:
+        return self.link.total(Request(TOTALS, self.round, size=2 * nodes)).reshape(nodes, 2)
+
+    def loss_changes(self) -> Ints:
+        """Rounds by classes. Sites without training rows are outside the link's count, so they are asked apart."""
+        request = Request(LOSSES, self.round, size=self.round * len(self.job.classes))
+        total = self.link.total(request)
+        if not all(site.rows for site in self.link.sites):
+            total = total + self.link.total(replace(request, counted=False))
+        return total.reshape(self.round, -1)
 
     def set_up(self, setup: Setup) -> None:
         self._tell(SET_UP, setup.encode())
@@ -82,25 +105,38 @@ class TreeSite:
     """It keeps each training row's place in the trees, and each held-out row's logits so far."""
 
     def __init__(self, job: Job, rows: Rows) -> None:
-        self.rows = BinnedRows(rows.x, rows.y, len(job.classes))
+        self.settings = cast(Boosting, job.model)
+        self.rows = BinnedRows(rows.x, rows.y, len(job.classes), self.settings)
         self.so_far: Floats = np.zeros(())
+        self.losses = LossChanges(len(job.classes))
 
     def answer(self, request: Request) -> Reply:
         if request.task == SURVEY:
             class_counts, places, counts = self.rows.survey()
             return sums.sparse(places, [counts], head=class_counts)
-        if request.task == HISTOGRAMS:
-            cells, gradients, hessians = self.rows.histograms()
-            return sums.sparse(cells, [gradients, hessians])
+        if request.task in (HISTOGRAMS, TOTALS):
+            cells, *columns = self.rows.totals() if request.task == TOTALS else self.rows.histograms(request.round)
+            return sums.sparse(cells, columns)
+        if request.task == LOSSES:
+            return self._losses(request)
         message = request.arrays["message"].tobytes()
         if request.task == SET_UP:
-            self.rows.set_up(Setup.decode(message))
+            self.rows.set_up(Setup.decode(message, self.rows.classes))
         else:
             self.rows.descend(Level.decode(message))
         return Reply()
 
     def logits(self, model: Arrays, rows: HeldOut) -> Array:
-        """`model` has only the new trees, so that each is walked once."""
+        """`model` has only the new trees, so that each is walked once. A site that trains was told them already."""
         if model:
             self.so_far = self.so_far + from_arrays(model).logits(rows.x)
+        if self.settings.patience:
+            validation = slice(rows.ends[len(rows.ends) // 2 - 1])
+            self.losses.add_round(self.so_far[validation], rows.y[validation])
         return self.so_far
+
+    def _losses(self, request: Request) -> Reply:
+        if len(self.rows.y) and not request.counted:  # a site that trains pays for its reply
+            return sums.dense(np.zeros(1, np.int64))
+        cells, changes = self.losses.take()
+        return sums.sparse(cells, [changes])

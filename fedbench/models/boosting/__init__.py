@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fedbench.core.errors import InputError
 from fedbench.models.base import Fitted
 from fedbench.models.boosting.server import LEVEL_BYTES, TO_SHRINK, boost
 from fedbench.models.boosting.settings import Boosting
@@ -20,6 +21,13 @@ class BoostedTrees(Boosting, Fitted):
     grows_from_sums = True
     to_shrink = TO_SHRINK
 
+    def check_alone(self) -> None:
+        if self.patience is not None:
+            raise InputError(
+                "model.patience stops the trees on a federation's validation loss, so it needs "
+                "strategy.kind=histogram, which grows the same trees as central training. Or set model.patience=null."
+            )
+
     def memory(self, shard: Shard) -> float:
         """Each class's trees, and the histograms of their last splits, which are up to a quarter of the nodes."""
         outputs = 1 if shard.classes == 2 else shard.classes
@@ -31,11 +39,12 @@ class BoostedTrees(Boosting, Fitted):
             return 0
         # How full the trees grow depends on the data, so a few are grown for a class of middling size.
         present, counts = np.unique(shard.y, return_counts=True)
-        rows = BinnedRows(shard.x, (shard.y == present[counts.argsort()[len(counts) // 2]]).astype(np.int64), 2)
+        rows = BinnedRows(shard.x, (shard.y == present[counts.argsort()[len(counts) // 2]]).astype(np.int64), 2, self)
         grown = boost(replace(self, trees=min(self.trees, 5)), 2, OneSite(rows))
-        return size(max(len(tree.feature) for trees in grown for tree in trees), rows.width)
+        return size(max(len(tree.feature) for trees in grown for tree in trees), int(rows.bins.starts[-1]))
 
     def fit(self, shard: Shard, random_state: int) -> Trees:
-        """A federation of one. Class weights are ignored: a site's own would tie the trees to the partition."""
-        site = OneSite(BinnedRows(shard.x, shard.y, shard.classes))
+        """A federation of one. The shard's class weights are `train`'s, which the trees do not read."""
+        self.check_alone()
+        site = OneSite(BinnedRows(shard.x, shard.y, shard.classes, self))
         return Trees.join([tree for trees in boost(self, shard.classes, site) for tree in trees])

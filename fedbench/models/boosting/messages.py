@@ -10,7 +10,8 @@ from fedbench.models.boosting.bins import Bins, from_bits, to_bits
 
 # Each row's gradient and hessian are rounded to multiples of 1 / UNIT. Sums of integers do not depend on
 # their order, where sums of floats would break ties between splits differently for each partition.
-UNIT = 1 << 16
+UNIT_BITS = 16
+UNIT = 1 << UNIT_BITS
 
 
 class Survey(NamedTuple):
@@ -26,18 +27,24 @@ class Setup(NamedTuple):
 
     prior: Vector  # the first logit of each class that has trees
     bins: Bins
+    weights: Vector  # of each class, or empty if all are 1
 
     def encode(self) -> bytes:
-        return encode(to_bits(self.prior), self.bins.commonest, *map(to_bits, self.bins.edges))
+        head = to_bits(np.concatenate([self.prior, self.weights]))
+        return encode(head, self.bins.commonest, *map(to_bits, self.bins.edges))
 
     @classmethod
-    def decode(cls, message: bytes) -> Self:
-        prior, commonest, *edges = decode(message)
-        return cls(from_bits(prior), Bins([from_bits(bits) for bits in edges], commonest))
+    def decode(cls, message: bytes, classes: int) -> Self:
+        head, commonest, *edges = decode(message)
+        prior, weights = np.split(from_bits(head), [1 if classes == 2 else classes])
+        return cls(prior, Bins([from_bits(bits) for bits in edges], commonest), weights)
 
 
 class Histograms(NamedTuple):
-    """Sent for each level: a site's sums at every root, or at one child of every split, without empty cells."""
+    """Sent for each level: a site's sums at every root, or at one child of every split, without empty cells.
+
+    With coarse gradients, each histogram ends in one more cell: the node's total in whole units, for its leaf's value.
+    """
 
     cells: Ints  # ascending, as histogram × cells in a histogram + cell
     gradients: Ints

@@ -5,11 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
-from fedbench.core.arrays import Ints, Vector
+from fedbench.core.arrays import Array, Ints, Vector
 from fedbench.models.boosting.bins import Bins
 from fedbench.models.boosting.messages import UNIT, Level, Setup
 from fedbench.models.boosting.settings import Boosting
 from fedbench.models.boosting.splits import best_splits, newton_steps
+from fedbench.models.boosting.thinning import RoundBins, thin
+from fedbench.models.boosting.weights import class_weights
 from fedbench.models.memory import FEWER_CLASSES, check_fits
 from fedbench.models.trees import Tree
 
@@ -26,8 +28,11 @@ class AllSites(Protocol):
     def survey(self) -> tuple[Ints, Ints]:
         """The rows of each class, and at each place of the grid, features by `GRID`."""
 
-    def histograms(self, cells: int) -> Ints:
+    def histograms(self, round: int, cells: int) -> Ints:
         """The gradient and hessian in each cell of the wanted nodes' histograms, end to end."""
+
+    def totals(self, nodes: int) -> Ints:
+        """The gradient and hessian of each wanted node."""
 
     def set_up(self, setup: Setup) -> None: ...
 
@@ -38,53 +43,64 @@ def boost(settings: Boosting, classes: int, sites: AllSites) -> Iterator[list[Tr
     """First one leaf that holds the classes' prior, then each boosting round's trees."""
     class_counts, grid_counts = sites.survey()
     outputs = np.eye(classes, dtype=np.float32)[1 if classes == 2 else 0 :]  # the logit that each tree adds to
-    setup = Setup(_prior(class_counts), Bins.from_counts(grid_counts, settings.bins))
+    weights = class_weights(class_counts, settings.class_weight)
+    bins = Bins.from_counts(grid_counts, settings.bins)
+    setup = Setup(_prior(class_counts * weights), bins, weights[:0] if (weights == 1).all() else weights)
     sites.set_up(setup)
     none = np.array([-1])
     yield [Tree(none, np.zeros(1), none, none, setup.prior[None] @ outputs, class_counts.sum(keepdims=True))]
-    for _ in range(settings.trees):
-        levels = list(_grow(settings, setup.bins, len(outputs), sites))
-        yield _as_trees(levels, setup.bins, outputs) if levels else []
+    for round in range(1, settings.trees + 1):
+        levels = list(_grow(settings, thin(bins, settings.round_bins, round), round, len(outputs), sites))
+        yield _as_trees(levels, bins, outputs) if levels else []
 
 
-def _prior(class_counts: Ints) -> Vector:
+def _prior(class_counts: Array) -> Vector:
     logits = np.log(np.maximum(class_counts, ABSENT_ROWS) / class_counts.sum())
     return np.array(np.diff(logits) if len(logits) == 2 else logits, np.float32)
 
 
-def _grow(settings: Boosting, bins: Bins, trees: int, sites: AllSites) -> Iterator[Grown]:
+def _grow(settings: Boosting, bins: RoundBins, round: int, trees: int, sites: AllSites) -> Iterator[Grown]:
     """All of a round's trees at once, so that they share one round trip a level."""
-    histograms = _histograms(sites, trees, bins)
-    sums = histograms[:, 0]
-    if not sums.any():  # nobody answered
+    coarse = settings.gradient_bits is not None
+    total = -1 if coarse else 0  # the cell that has a node's sums in whole units
+    histograms = _histograms(sites, round, trees, bins, settings)
+    if not histograms[:, total].any():  # nobody answered
         return
     for depth in range(1, settings.depth + 1):
-        level, children = _split(histograms, bins, settings)
+        sums = histograms[:, total]
+        level, children = _split(histograms, sums, bins, settings)
         sites.descend(level)
         yield level, sums[:, 1].copy()
-        sums = children
         if not len(children):
             return
-        if depth < settings.depth:  # the last splits already tell their children's sums
+        if depth < settings.depth:
             check_fits(len(children) * int(bins.starts[-1]) * LEVEL_BYTES, TO_SHRINK)
-            histograms = _with_siblings(_histograms(sites, len(level.splits), bins), histograms, level)
-    unused = np.zeros(len(sums), np.int64)
-    leaves = Level(unused - 1, unused, unused, _values(sums, settings))
+            summed = _histograms(sites, round, len(level.splits), bins, settings)
+            histograms = _with_siblings(summed, histograms, level)
+    if coarse:  # otherwise the last splits already tell their children's sums
+        children = _with_siblings(sites.totals(len(level.splits)), sums, level)
+    unused = np.zeros(len(children), np.int64)
+    leaves = Level(unused - 1, unused, unused, _values(children, settings))
     sites.descend(leaves)
-    yield leaves, sums[:, 1]
+    yield leaves, children[:, 1]
 
 
-def _histograms(sites: AllSites, nodes: int, bins: Bins) -> Ints:
-    """Nodes by cells by gradient and hessian."""
-    return sites.histograms(nodes * int(bins.starts[-1])).reshape(nodes, -1, 2)
+def _histograms(sites: AllSites, round: int, nodes: int, bins: RoundBins, settings: Boosting) -> Ints:
+    """Nodes by cells by gradient and hessian, in whole units."""
+    width = int(bins.starts[-1])
+    if settings.gradient_bits is None:
+        return sites.histograms(round, nodes * width).reshape(nodes, -1, 2)
+    histograms = sites.histograms(round, nodes * (width + 1)).reshape(nodes, -1, 2)
+    histograms[:, :-1] *= UNIT >> settings.gradient_bits
+    return histograms
 
 
-def _split(histograms: Ints, bins: Bins, settings: Boosting) -> tuple[Level, Ints]:
-    """The level, and the sums at the next one's nodes."""
+def _split(histograms: Ints, sums: Ints, bins: RoundBins, settings: Boosting) -> tuple[Level, Ints]:
+    """The level, and what the histograms say of the sums at the next one's nodes."""
     penalties = float(settings.reg_lambda), float(settings.max_step), float(settings.min_hessian)
     feature, last_bin, left = best_splits(histograms, bins.starts, bins.commonest, *penalties)
-    sums, splits = histograms[:, 0], feature >= 0
-    right = sums - left
+    splits, right = feature >= 0, histograms[:, 0] - left
+    last_bin[splits] = bins.last_bins[bins.starts[feature[splits]] + last_bin[splits]]
     lighter = (right[:, 1] < left[:, 1]).astype(np.int64)
     level = Level(feature, last_bin, lighter, np.where(splits, np.float32(0), _values(sums, settings)))
     return level, np.stack([left, right], axis=1)[splits].reshape(-1, 2)

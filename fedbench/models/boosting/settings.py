@@ -1,7 +1,7 @@
 """The keys of `model.kind=boosted_trees`."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -17,3 +17,8 @@ class Boosting:
     reg_lambda: NonNegative = 1.0
     max_step: Positive = 2.0  # caps a leaf's Newton step, before `rate`; a rare class's would be huge
     min_hessian: NonNegative = 0.001  # the least sum of hessians in a leaf
+    patience: Count | None = None  # stop after this many rounds without a lower validation loss, and keep the lowest
+    class_weight: Literal["none", "sqrt", "balanced"] = "none"  # from all sites' rows together
+    # These two cut the upload.
+    round_bins: Annotated[int, Field(ge=2, le=256, strict=True)] | None = None  # of `bins`, in any one round
+    gradient_bits: Annotated[int, Field(ge=0, le=15, strict=True)] | None = None  # for choosing splits, after the point

@@ -5,11 +5,14 @@ import numpy as np
 from fedbench.core.arrays import Array, Floats, Ints, Matrix, Vector, compiled
 from fedbench.models.boosting.bins import GRID, grid_places
 from fedbench.models.boosting.messages import UNIT, Histograms, Level, Setup, Survey
+from fedbench.models.boosting.rounding import coarsen, row_hashes
+from fedbench.models.boosting.settings import Boosting
+from fedbench.models.boosting.thinning import thin
 
 
 class BinnedRows:
-    def __init__(self, x: Matrix, y: Ints, classes: int) -> None:
-        self.x, self.y, self.classes = x, y, classes
+    def __init__(self, x: Matrix, y: Ints, classes: int, settings: Boosting | None = None) -> None:
+        self.x, self.y, self.classes, self.settings = x, y, classes, settings or Boosting()
 
     def survey(self) -> Survey:
         found = [np.unique(f * GRID + grid_places(column), return_counts=True) for f, column in enumerate(self.x.T)]
@@ -17,19 +20,35 @@ class BinnedRows:
         return Survey(np.bincount(self.y, minlength=self.classes), places, counts)
 
     def set_up(self, setup: Setup) -> None:
-        self.binned, self.width = setup.bins.of(self.x), int(setup.bins.starts[-1])
+        self.bins, self.binned = setup.bins, setup.bins.of(self.x)
+        self.weights = setup.weights if len(setup.weights) else np.ones(self.classes, np.float32)
+        if self.settings.gradient_bits is not None:
+            self.hashes = row_hashes(self.x, self.y)
         self.row_starts, self.row_cells = _cells_by_row(self.binned, setup.bins.starts, setup.bins.commonest)
-        # These three are trees by rows.
+        # These two are trees by rows.
         self.logits = np.repeat(setup.prior.astype(np.float64)[:, None], len(self.y), axis=1)
         self.node = np.empty(self.logits.shape, np.int32)  # within the current level, or -1 past a leaf
-        self.derivatives: Array | None = None
         self._return_to_roots()
 
-    def histograms(self) -> Histograms:
-        if self.derivatives is None:
-            self.derivatives = _derivatives(self.logits, self.y)
-        sums = _histograms(self.node, self.wanted, self.derivatives, self.row_starts, self.row_cells, self.width)
-        return Histograms(*sums)
+    def histograms(self, round: int) -> Histograms:
+        if round != self.round:
+            self._begin(round)
+        rows = self.row_starts, self.row_cells, self.thinned.cells
+        exact = None if self.settings.gradient_bits is None else self.exact
+        return Histograms(*_histograms(self.node, self.wanted, self.sent, exact, *rows, self.thinned.starts[-1]))
+
+    def totals(self) -> Histograms:
+        """The wanted nodes' sums in whole units, a cell each."""
+        sums = _totals(self.node, self.wanted, self.exact)
+        cells = np.flatnonzero(sums[:, 1])
+        return Histograms(cells, sums[cells, 0], sums[cells, 1])
+
+    def _begin(self, round: int) -> None:
+        self.round, self.thinned = round, thin(self.bins, self.settings.round_bins, round)
+        self.exact = np.empty((*self.logits.shape, 2), np.int32 if self.weights.max() * UNIT < 2**31 else np.int64)
+        _fill_derivatives(self.exact, self.logits, self.y, self.weights)
+        bits = self.settings.gradient_bits
+        self.sent = self.exact if bits is None else coarsen(self.exact, self.hashes, bits, round)
 
     def descend(self, level: Level) -> None:
         wanted = _descend(self.node, self.logits, self.binned, level.feature, level.last_bin, level.summed, level.value)
@@ -41,7 +60,7 @@ class BinnedRows:
     def _return_to_roots(self) -> None:
         self.wanted = np.arange(len(self.node))
         self.node[:] = self.wanted[:, None]
-        self.derivatives = None
+        self.round = 0  # whose derivatives are at hand
 
 
 class OneSite:
@@ -55,16 +74,23 @@ class OneSite:
         grid.flat[survey.places] = survey.counts
         return survey.class_counts, grid
 
-    def histograms(self, cells: int) -> Ints:
-        own, sums = self.rows.histograms(), np.zeros((cells, 2), np.int64)
-        sums[own.cells, 0], sums[own.cells, 1] = own.gradients, own.hessians
-        return sums
+    def histograms(self, round: int, cells: int) -> Ints:
+        return _filled(self.rows.histograms(round), cells)
+
+    def totals(self, nodes: int) -> Ints:
+        return _filled(self.rows.totals(), nodes)
 
     def set_up(self, setup: Setup) -> None:
         self.rows.set_up(setup)
 
     def descend(self, level: Level) -> None:
         self.rows.descend(level)
+
+
+def _filled(own: Histograms, cells: int) -> Ints:
+    sums = np.zeros((cells, 2), np.int64)
+    sums[own.cells, 0], sums[own.cells, 1] = own.gradients, own.hessians
+    return sums
 
 
 @compiled(nogil=True)
@@ -85,13 +111,13 @@ def _cells_by_row(binned: Array, starts: Ints, commonest: Ints) -> tuple[Ints, A
 
 
 @compiled(nogil=True)
-def _derivatives(logits: Floats, y: Ints) -> Array:
-    """The log loss's gradient and hessian in whole units, trees by rows by two."""
+def _fill_derivatives(out: Array, logits: Floats, y: Ints, weights: Vector) -> None:
+    """The weighted log loss's gradient and hessian in whole units, trees by rows by two."""
     trees, rows = logits.shape
     binary = trees == 1  # class 0's logit is then fixed at 0
     # One of a softmax's logits is redundant, which Friedman (2001) corrects by this factor.
     factor = 1.0 if binary else trees / (trees - 1)
-    out, odds = np.empty((trees, rows, 2), np.int32), np.empty(trees)
+    odds = np.empty(trees)
     for i in range(rows):
         top = 0.0 if binary else -np.inf
         for t in range(trees):
@@ -100,36 +126,66 @@ def _derivatives(logits: Floats, y: Ints) -> Array:
         for t in range(trees):
             odds[t] = np.exp(logits[t, i] - top)
             total += odds[t]
+        unit = UNIT * np.float64(weights[y[i]])
         for t in range(trees):
             p = odds[t] / total
-            out[t, i, 0] = np.rint(UNIT * (p - (y[i] == t + binary)))
+            out[t, i, 0] = np.rint(unit * (p - (y[i] == t + binary)))
             # Never 0, so that a cell is empty exactly when its hessian is.
-            out[t, i, 1] = max(1.0, np.rint(UNIT * factor * p * (1 - p)))
-    return out
+            out[t, i, 1] = max(1.0, np.rint(unit * factor * p * (1 - p)))
 
 
 @compiled(nogil=True)
 def _histograms(
-    node: Array, wanted: Ints, derivatives: Array, row_starts: Ints, row_cells: Array, width: int
+    node: Array,
+    wanted: Ints,
+    derivatives: Array,
+    exact: Array | None,
+    row_starts: Ints,
+    row_cells: Array,
+    merged: Ints,
+    width: int,
 ) -> tuple[Ints, Ints, Ints]:
     """The occupied cells of the `wanted` nodes' histograms, with their sums."""
     trees, rows = node.shape
-    slot = np.full(wanted[-1] + 3, -1)  # by node + 1, since a finished row's node is -1
-    slot[wanted + 1] = np.arange(len(wanted))
-    sums = np.zeros((width, 2), np.int64)
-    out, size = np.empty((3, min(len(wanted) * width, trees * (len(row_cells) + rows))), np.int64), 0
+    slot = _slots(wanted)
+    if exact is not None:
+        width += 1
+        totals = _totals(node, wanted, exact)
+    sums = np.zeros((width + 1, 2), np.int64)  # the last, -1, takes what is not sent
+    out, size = np.empty((3, min(len(wanted) * width, trees * (len(row_cells) + 2 * rows))), np.int64), 0
     for t in range(trees):
         ends, members = _group_rows(node[t], slot, len(wanted))
         for s in range(len(wanted)):
             if ends[s] == ends[s + 1]:
                 continue
-            _add_rows(sums, members[ends[s] : ends[s + 1]], derivatives[t], row_starts, row_cells)
+            _add_rows(sums, members[ends[s] : ends[s + 1]], derivatives[t], row_starts, row_cells, merged)
+            if exact is not None:
+                sums[width - 1] = totals[s]
             for cell in range(width):
                 if sums[cell, 1]:
                     out[0, size], out[1, size], out[2, size] = s * width + cell, sums[cell, 0], sums[cell, 1]
                     sums[cell, 0] = sums[cell, 1] = 0
                     size += 1
     return out[0, :size], out[1, :size], out[2, :size]
+
+
+@compiled(nogil=True)
+def _slots(wanted: Ints) -> Ints:
+    """Each node's place among the wanted, or -1. It goes by node + 1, since a finished row's node is -1."""
+    slot = np.full(wanted[-1] + 3, -1)
+    slot[wanted + 1] = np.arange(len(wanted))
+    return slot
+
+
+@compiled(nogil=True)
+def _totals(node: Array, wanted: Ints, derivatives: Array) -> Ints:
+    slot, sums = _slots(wanted), np.zeros((len(wanted) + 1, 2), np.int64)
+    for t in range(node.shape[0]):
+        for i in range(node.shape[1]):
+            s = slot[node[t, i] + 1] + 1
+            sums[s, 0] += derivatives[t, i, 0]
+            sums[s, 1] += derivatives[t, i, 1]
+    return sums[1:]
 
 
 @compiled(nogil=True)
@@ -147,14 +203,16 @@ def _group_rows(node: Array, slot: Ints, slots: int) -> tuple[Ints, Ints]:
 
 
 @compiled(nogil=True)
-def _add_rows(sums: Ints, rows: Ints, derivatives: Array, row_starts: Ints, row_cells: Array) -> None:
+def _add_rows(sums: Ints, rows: Ints, derivatives: Array, row_starts: Ints, row_cells: Array, merged: Ints) -> None:
     for i in rows:
         gradient, hessian = derivatives[i, 0], derivatives[i, 1]
+        if not hessian:
+            continue
         sums[0, 0] += gradient
         sums[0, 1] += hessian
         for cell in row_cells[row_starts[i] : row_starts[i + 1]]:
-            sums[cell, 0] += gradient
-            sums[cell, 1] += hessian
+            sums[merged[cell], 0] += gradient
+            sums[merged[cell], 1] += hessian
 
 
 @compiled(nogil=True)
