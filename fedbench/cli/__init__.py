@@ -100,7 +100,10 @@ def tune(
     no_track: NoTrack = False,
     trials: Annotated[int | None, Option(help="Trials in all, with those already run. Default: 30.")] = None,
 ) -> None:
-    """Search a variant's settings and thresholds, and compare it with the central baselines."""
+    """Search a variant's settings and thresholds, and compare it with the central baselines.
+
+    With tune.spaces, as in the benchmark study, search each of several variants with the same number of trials.
+    """
     from fedbench.cli import display, progress, sources
     from fedbench.runs.execute import Options
     from fedbench.runs.tuning import tune

@@ -15,6 +15,7 @@ from fedbench.report.shortfall import SHORT_OF_ROWS, shortfalls
 from fedbench.results.index import Collection
 from fedbench.results.results import Results
 from fedbench.results.stored import read_thresholds
+from fedbench.results.trials import BEST, SEARCHES
 from fedbench.runs.overview import overall_answer
 
 MOST_SHORTFALLS = 5
@@ -38,9 +39,9 @@ def show_results(results: Results, has_report: bool, match: str | None = None) -
         out.print(line, soft_wrap=True)
     if tuning := manifest["tuning"]:
         best = " ".join(f"{key}={value}" for key, value in tuning["best"].items()) or "its own settings"
-        out.print(
-            f"Best for {tuning['variant']} on validation rows: {best} ({results.folder / 'best.yaml'})", soft_wrap=True
-        )
+        out.print(f"Best for {tuning['variant']} on validation rows: {best} ({results.folder / BEST})", soft_wrap=True)
+    if (results.folder / SEARCHES).exists():
+        out.print(f"The study with each variant's best settings: {results.folder / BEST}", soft_wrap=True)
     for failure in results.failures:
         console(stderr=True).print("{variant}, seed {seed}, failed: {reason}".format(**failure), soft_wrap=True)
     out.print(f"{results.cached} of {results.trainings} trainings came from the cache.")

@@ -6,11 +6,16 @@ from typing import Literal
 import pandas as pd
 
 Direction = Literal["maximize", "minimize"]
-TRIALS = "trials.csv"
+TRIALS, SEARCHES, BEST = "trials.csv", "searches.csv", "best.yaml"
 
 
 def write_trials(folder: Path, trials: pd.DataFrame) -> None:
     trials.to_csv(folder / TRIALS, index=False, lineterminator="\n")
+
+
+def write_searches(folder: Path, trials: pd.DataFrame) -> None:
+    """The trials of several variants: `variant,trial,value,reason`, and a column for each key that any searched."""
+    trials.to_csv(folder / SEARCHES, index=False, lineterminator="\n")
 
 
 def read_trials(folder: Path) -> pd.DataFrame:

@@ -26,7 +26,7 @@ def run_datasets(study: Study, options: Options) -> Collection:
     """Each data set's folder is complete as soon as it has run. The overview comes last."""
     out = options.out or Path("results", study.name, "synthetic-datasets" if options.data is None else "datasets")
     _check_out(out, options.add)
-    sources, absent = _find_sources(study, options.data)
+    sources, absent = find_sources(study, options.data)
     plans = {name: _plan(options, source, out / name) for name, source in sources.items()}
     if options.add and is_index(out):
         _check_seeds(out, study.seeds)
@@ -83,7 +83,7 @@ def _check_seeds(out: Path, seeds: tuple[int, ...]) -> None:
             raise InputError(f"Cannot add to '{out}': {name} ran with seeds={ran}. Match that, or give --out another.")
 
 
-def _find_sources(study: Study, root: Path | pd.DataFrame | None) -> tuple[dict[str, Path | None], list[str]]:
+def find_sources(study: Study, root: Path | pd.DataFrame | None) -> tuple[dict[str, Path | None], list[str]]:
     """Each data set's `--data`, with None for synthetic data, and the names of those that are skipped."""
     if isinstance(root, pd.DataFrame) or (root is not None and not root.is_dir()):
         given = "a table" if isinstance(root, pd.DataFrame) else f"'{root}'"

@@ -84,12 +84,16 @@ def _beside(value: Any, folder: Path, key: Any = None) -> Any:
 def inherit(values: Layer, folder: Path, extending: tuple[Path, ...] = ()) -> Layer:
     """`values` on top of the study that it extends."""
     values = with_flat_sweeps(values)
-    values["variants"] = variants = variants_of(values)
+    values["variants"] = variants_of(values)
     if "extends" not in values:
         return values | {"datasets": stacked_datasets({}, values.get("datasets"))}
     parent = read_study(find_study(str(values.pop("extends")), folder), extending)
     parent.pop("title", None)
-    changed = {name: apply(parent["variants"].get(name, {}), layer) for name, layer in variants.items()}
+    return on_top(parent, values)
+
+
+def on_top(parent: Layer, values: Layer) -> Layer:
+    changed = {name: apply(parent["variants"].get(name, {}), layer) for name, layer in variants_of(values).items()}
     datasets = stacked_datasets(parent["datasets"], values.get("datasets", {}))
     return apply(parent, values) | {"variants": parent["variants"] | changed, "datasets": datasets}
 
@@ -124,3 +128,10 @@ def _pair(text: str) -> tuple[str, Any]:
         if not is_yaml:
             return path.strip(), value.strip() or value
     return path.strip(), parse_yaml(value, f"The value of '{text}'")
+
+
+def write_study(path: Path, values: Layer) -> None:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.representer.ignore_aliases = lambda data: True
+    yaml.dump(values, path)

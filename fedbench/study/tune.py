@@ -50,6 +50,8 @@ class Tune(Section):
     space: dict[str, Dimension] = Field(default=MU, validate_default=True)
     trials: Count = 30
     thresholds: Thresholds | None = Thresholds()
+    # In place of `variant`, `space` and `thresholds`: several variants, each with its own space and the same `trials`.
+    spaces: dict[str, dict[str, Dimension]] = Field(default_factory=dict)
 
     @field_validator("objective")
     @classmethod
@@ -63,6 +65,14 @@ class Tune(Section):
     @classmethod
     def _by_dotted_key(cls, space: Any) -> Any:
         return dict(_dimensions(space or {})) if isinstance(space, Mapping | None) else space
+
+    @field_validator("spaces", mode="before")
+    @classmethod
+    def _each_by_dotted_key(cls, spaces: Any) -> Any:
+        """Null removes a variant's space, or all of them."""
+        if not isinstance(spaces, Mapping | None):
+            return spaces
+        return {name: cls._by_dotted_key(space) for name, space in (spaces or {}).items() if space}
 
 
 def _dimensions(space: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -59,11 +59,15 @@ class Pruner:
         return False
 
 
+def search_name(variant: str, identity: str) -> str:
+    return f"{variant}-{sha256(identity.encode()).hexdigest()[:10]}"
+
+
 class Search:
-    def __init__(self, space: Space, trainer: Trainer, folder: Path) -> None:
+    def __init__(self, space: Space, trainer: Trainer, folder: Path, name: str | None = None) -> None:
         self.space, self.trainer, self.objective = space, trainer, space.tune.objective
         self.direction: Direction = "maximize" if METRICS[self.objective].better == "higher" else "minimize"
-        self.name = f"{space.variant}-{sha256(space.identity().encode()).hexdigest()[:10]}"
+        self.name = name or search_name(space.variant, space.identity())
         with opening(folder) as storage:
             self.study = self._open(storage)
 
@@ -114,7 +118,7 @@ class Search:
         return self.study.ask(self.space.distributions)
 
     def _tell(self, trial: optuna.Trial, run: Run, outcome: Outcome) -> None:
-        _stop_if_lost(outcome, f"trial {trial.number}")
+        stop_if_lost(outcome, f"trial {trial.number}")
         if isinstance(outcome, Failure):
             trial.set_user_attr("reason", outcome.reason)
             self.study.tell(trial, state=TrialState.FAIL)
@@ -143,7 +147,7 @@ class Search:
         runs = [self.space.run(point) for point in points]
         values = {}
         for run, outcome in self.trainer.outcomes(runs):
-            _stop_if_lost(outcome, "a baseline")
+            stop_if_lost(outcome, "a baseline")
             values[id(run)] = self.value(run, outcome)
         rows = [
             {"trial": None, "state": "failed" if isnan(values[id(run)]) else "baseline", "value": values[id(run)]}
@@ -161,7 +165,7 @@ class Search:
         return table.astype({"trial": "Int64", "rounds": "Int64", "value": float})
 
 
-def _stop_if_lost(outcome: Outcome, what: str) -> None:
+def stop_if_lost(outcome: Outcome, what: str) -> None:
     """Stored as failed, it would count against its settings for good. Left running, it is redone as if interrupted."""
     if isinstance(outcome, Lost):
         raise OSError(

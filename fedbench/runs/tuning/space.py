@@ -9,11 +9,13 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from fedbench.core.errors import InputError, blaming, suggest
 from fedbench.core.kinds import Kind
 from fedbench.core.plugins import find_plugin, is_plugin
+from fedbench.evaluation.metrics import has_one_attack
+from fedbench.evaluation.table import METRICS
 from fedbench.models.kinds import MODELS
 from fedbench.runs.expand import Expander, Run, fingerprint
 from fedbench.study.keys import leaves
 from fedbench.study.study import Study
-from fedbench.study.tune import Dimension
+from fedbench.study.tune import Dimension, Tune
 
 Params = dict[str, Any]  # by dotted key
 FIRST_KEYS = {  # of the models that have gained some since the first release
@@ -26,9 +28,9 @@ FIRST_KEYS = {  # of the models that have gained some since the first release
 class Space:
     """Checked at construction, so that a bad space is refused before any trial."""
 
-    def __init__(self, study: Study, expander: Expander) -> None:
-        self.tune, self.expander, self.seed = study.header.tune, expander, study.seeds[0]
-        self.variant = _variant(study)
+    def __init__(self, study: Study, expander: Expander, tune: Tune | None = None) -> None:
+        self.tune, self.expander, self.seed = tune or study.header.tune, expander, study.seeds[0]
+        self.variant = _variant(study, self.tune.variant)
         # One seed's validation rows are another's test rows, so all seeds share the search's split.
         data = study.variants[self.variant].data
         split_seed = self.seed if data.split_seed is None else data.split_seed
@@ -46,6 +48,14 @@ class Space:
     def run(self, params: Params) -> Run:
         study = Study.load(self.study, {f"variants.{self.variant}.{key}": value for key, value in params.items()})
         return next(self.expander.runs(study, self.variant, self.seed))
+
+    def check_objective(self) -> None:
+        objective = self.tune.objective
+        if METRICS[objective].binary and not has_one_attack(self.default.shared.open().classes):
+            raise InputError(
+                f"tune.objective={objective} is for two classes, one of them normal. "
+                "Use macro_f1, or set data.task=binary."
+            )
 
     def _check_ends(self, key: str, dimension: Dimension) -> None:
         runs = [self.run({key: value}) for value in dimension.choices or (dimension.low, dimension.high)]
@@ -122,8 +132,8 @@ def _stored(choice: Any) -> Any:
     return json.dumps(choice) if isinstance(choice, list | dict) else choice
 
 
-def _variant(study: Study) -> str:
-    named, variants = study.header.tune.variant, study.variants
+def _variant(study: Study, named: str | None) -> str:
+    variants = study.variants
     if named is not None and named not in variants:
         raise InputError(f"tune.variant names '{named}', which is no selected variant. {suggest(named, variants)}")
     return named or max(variants, key=lambda name: (variants[name].train.mu > 0, variants[name].reads("train.mu")))
