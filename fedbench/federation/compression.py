@@ -47,7 +47,8 @@ class Compressor:
             size: The length of `delta`, which both sides know.
 
         Returns:
-            A vector of shape (size,). Any other shape fails the run.
+            A vector of shape (size,). If it has another shape, or this raises an error, the run fails
+            where `encode` made the message. Any other message is set aside, and the round goes on.
         """
         raise NotImplementedError
 
@@ -79,12 +80,16 @@ class TopK(Compressor):
     def decode(self, message: bytes, size: int) -> Vector:
         values = np.frombuffer(message, np.float32, count=self._count(size))
         positions, delta = message[values.nbytes :], np.zeros(size, np.float32)
+        kept = np.zeros(size, bool)
         if not positions:
-            delta[:] = values
+            kept[:] = True
         elif len(positions) == -(-size // 8):
-            delta[np.unpackbits(np.frombuffer(positions, np.uint8), count=size).view(bool)] = values
+            kept = np.unpackbits(np.frombuffer(positions, np.uint8), count=size).view(bool)
         else:
-            delta[np.frombuffer(positions, _index_type(size))] = values
+            kept[np.frombuffer(positions, _index_type(size))] = True
+        if np.count_nonzero(kept) != len(values):
+            raise ValueError(f"Expected {len(values):,} distinct positions.")
+        delta[kept] = values
         return delta
 
     def _count(self, size: int) -> int:

@@ -7,6 +7,9 @@ from fedbench.federation.methods.alone import Central, Local
 from fedbench.federation.methods.histogram import Histogram
 from fedbench.federation.methods.rounds import in_rounds
 from fedbench.federation.methods.scaffold import Scaffold
+from fedbench.federation.robust.aggregators import CenteredClipping, GeometricMedian, Krum, Median, TrimmedMean
+from fedbench.federation.robust.fltrust import FLTrust
+from fedbench.federation.robust.method import Defended
 from fedbench.federation.strategies import FedAdam, FedAsync, FedAvg, FedAvgM, FedBuff, Strategy
 
 
@@ -26,6 +29,12 @@ METHODS = Registry[Method](
         "fedadam": in_rounds(FedAdam),
         "fedbuff": in_rounds(FedBuff),
         "scaffold": Scaffold,
+        "median": in_rounds(Median, Defended),
+        "trimmed_mean": in_rounds(TrimmedMean, Defended),
+        "krum": in_rounds(Krum, Defended),
+        "geometric_median": in_rounds(GeometricMedian, Defended),
+        "centered_clipping": in_rounds(CenteredClipping, Defended),
+        "fltrust": in_rounds(FLTrust, Defended),
     },
     _plugged_in,
 )

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 from fedbench.core.arrays import Array
 from fedbench.evaluation.metrics import Metrics
 from fedbench.federation.messages import Reply, Request
+from fedbench.federation.set_aside import SetAside
 
 
 class SiteInfo(NamedTuple):
@@ -23,6 +24,7 @@ class Link(Protocol):
 
     sites: Sequence[SiteInfo]
     cohort: int  # how many sites are at work at a time
+    set_aside: SetAside  # the replies that failed the server's checks, of turns and of sums
 
     def choose(self, idle: Sequence[int], count: int) -> list[int]:
         """Which `count` of the idle sites take the next turns, in order."""
@@ -34,7 +36,10 @@ class Link(Protocol):
         """Wait for the next turn to end."""
 
     def total(self, request: Request) -> Array:
-        """The sum of the replies of the round's sites, each made with `sums.py`. No single reply is seen."""
+        """The sum of the replies of the round's sites, each made with `sums.py`. No single reply is seen.
+
+        It comes from `sums.add_checked`. A site whose reply fails is left out of the round's later sums too.
+        """
 
     def broadcast(self, request: Request) -> None:
         """Tell every site that trains, and expect no reply."""

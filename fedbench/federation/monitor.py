@@ -13,6 +13,7 @@ from fedbench.federation.link import Link
 from fedbench.federation.messages import Arrays
 from fedbench.federation.plan import Job
 from fedbench.federation.scoring import score
+from fedbench.federation.set_aside import diverged
 
 Stop = Callable[[list[Record]], bool]  # sees one round's validation records, and says whether to give up
 
@@ -23,11 +24,7 @@ class StoppedError(Exception):
 
 def check_finite(weights: Vector, round: int) -> None:
     if not np.isfinite(weights).all():
-        raise _diverged(round)
-
-
-def _diverged(round: int) -> DivergedError:
-    return DivergedError(f"Training diverged in round {round}. A lower train.lr may help.")
+        raise diverged(round)
 
 
 class Monitor:
@@ -37,9 +34,10 @@ class Monitor:
 
     def record(self, round: int, model: Arrays, training: Metrics) -> float:
         """Have the sites score the round's model. Only the validation loss is returned: test rows choose nothing."""
-        scores = score(self.job, self.link, round, model)
-        if scores is None:
-            raise _diverged(round)
+        try:
+            scores = score(self.job, self.link, round, model)
+        except DivergedError:
+            raise diverged(round) from None
         self.history += [(round, "train", "all", *item) for item in (training | self.link.spent()).items()]
         validation = _records(round, "validation", scores["validation"])
         self.history += validation

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fedbench.core.arrays import Array, Floats
+from fedbench.core.errors import DivergedError
 from fedbench.evaluation.metrics import Metrics, Scoped, Scores, ranking, ratio, summarise
 from fedbench.evaluation.tally import Tally, flat_size, tally_groups
 from fedbench.federation import sums
@@ -21,28 +22,31 @@ def count(job: Job, rows: HeldOut, logits_of: Callable[[HeldOut], Array]) -> Rep
     """The site's half: a tally for each group of held-out rows, or, without probabilities, counts by score."""
     logits = logits_of(rows) if len(rows.y) else np.empty((0, len(job.classes)))
     if job.model.probabilistic:
-        return sums.dense(tally_groups(rows.y, logits, rows.ends).ravel())
+        return sums.dense(_finite(tally_groups(rows.y, logits, rows.ends).ravel()))
     # Every distinct score is a cell. Coarser cells would make ties, and so change the AUC.
-    cells, cell = np.unique(ranking(Scores.of(logits), 1).view(np.int64), return_inverse=True)
+    cells, cell = np.unique(_finite(ranking(Scores.of(logits), 1)).view(np.int64), return_inverse=True)
     group = np.searchsorted(rows.ends, np.arange(len(rows.y)), "right")
     counts = np.zeros((2 * len(rows.ends), len(cells)), np.int64)
     np.add.at(counts, (2 * group + rows.y, cell), 1)
     return sums.sparse(cells, list(counts))
 
 
-def score(job: Job, link: Link, round: int, model: Arrays) -> dict[str, Scoped] | None:
-    """The server's half: the metrics by part and scope, or None if the model's outputs are not finite."""
+def _finite(values: Floats) -> Floats:
+    """The site knows that the model is at fault. The server would blame the reply, and go on without these rows."""
+    if not np.isfinite(values).all():
+        raise DivergedError("The model's outputs are not finite.")
+    return values
+
+
+def score(job: Job, link: Link, round: int, model: Arrays) -> dict[str, Scoped]:
+    """The server's half: the metrics by part and scope."""
     groups = len(PARTS), max(1, len(job.domains))
     if job.model.probabilistic:
         size = groups[0] * groups[1] * flat_size(len(job.classes))
         total = link.total(Request(SCORE, round, size, counted=False, arrays=model))
-        if not np.isfinite(total).all():
-            return None
         return _by_scope(job, total.reshape(*groups, -1), lambda flat: summarise(Tally.of(flat), job.classes))
-    total = link.total(Request(SCORE, round, counted=False, arrays=model))
+    total = link.total(Request(SCORE, round, counted=False, columns=2 * groups[0] * groups[1], arrays=model))
     scores = total[:, 0].view(np.float64)
-    if not np.isfinite(scores).all():
-        return None
     return _by_scope(job, total[np.argsort(scores), 1:].T.reshape(*groups, 2, -1), _auc)
 
 

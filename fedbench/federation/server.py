@@ -38,6 +38,8 @@ class Server:
         self._job, self._trusted = job, trusted
         self._private = job.sharing.private(job.initial)
         self._aside: set[int] = set()  # clients, in the current call of `aggregate`
+        self._buffers: Vector | None = None  # a robust strategy's, in place of the round's mean
+        self._bad_replies = 0  # in the current round
         self.layers: dict[str, tuple[int, ...]] = {layer.name: layer.shape for layer in job.sharing.layers}
 
     def split(self, weights: Vector) -> dict[str, Array]:
@@ -101,6 +103,14 @@ class Server:
             shard = self._trusted.shard(job.plan.train, len(job.classes))
             trained = job.learner.train(job.sharing.join(weights, self._private), shard, key(job.seed, "server", round))
             self._private = job.sharing.private(trained.weights)
+
+    def _train(self, weights: Vector, round: int, rows: int) -> Vector:
+        """The shared weights after a turn on the trusted rows, repeated until an epoch has at least that many."""
+        job, (x, y) = self._job, (self._trusted.x, self._trusted.y)
+        repeated = np.arange(max(rows, len(y))) % len(y)
+        shard = Rows(x[repeated], y[repeated]).shard(job.plan.train, len(job.classes))
+        trained = job.learner.train(job.sharing.join(weights, self._private), shard, key(job.seed, "trusted", round))
+        return job.sharing.shared(trained.weights)
 
     def _check(self, weights: Vector, method: str) -> None:
         size = self._job.sharing.size

@@ -10,7 +10,8 @@ from fedbench.core.arrays import Array
 from fedbench.evaluation.metrics import Metrics
 from fedbench.federation.link import Arrival, SiteInfo
 from fedbench.federation.messages import Reply, Request
-from fedbench.federation.sums import add_up
+from fedbench.federation.set_aside import SetAside
+from fedbench.federation.sums import add_checked
 from fedbench.simulation.clock import Clock
 from fedbench.simulation.meter import Meter
 from fedbench.simulation.participation import Participation
@@ -50,7 +51,8 @@ class SimulatedLink:
         threads: Threads | None = None,
     ) -> None:
         self.sites, self.answers, self.clock, self.participation, self.seed = sites, answers, clock, participation, seed
-        self.meter, self.threads = Meter(sites), threads or Threads()
+        self.set_aside = SetAside([site.name for site in sites], training=sum(site.rows > 0 for site in sites))
+        self.meter, self.threads = Meter(sites, self.set_aside), threads or Threads()
         # Draws go by a site's number among those that train, so a site that only scores changes none.
         self.number = {site: n for n, site in enumerate(k for k, info in enumerate(sites) if info.rows)}
         self.cohort = participation.cohort(len(self.number))
@@ -93,10 +95,14 @@ class SimulatedLink:
 
     def total(self, request: Request) -> Array:
         if not request.counted:
-            return add_up(self._ask([(site, request) for site in range(len(self.sites))]), request.size)
+            replies = self._ask([(site, request) for site in range(len(self.sites))])
+            return add_checked(request, enumerate(replies), self.set_aside)[0]
         if request.round != self.round:
             self._begin_round(request.round)
-        return add_up(self._round_trip(request), request.size)
+        total, bad = add_checked(request, self._round_trip(request), self.set_aside)
+        # A tree takes one child's sums from its parent's, so a site missing from one must stay out of the next.
+        self.present = [site for site in self.present if site not in bad]
+        return total
 
     def broadcast(self, request: Request) -> None:
         size = request.nbytes
@@ -143,14 +149,14 @@ class SimulatedLink:
         self.round, self.present = round, [site for site in cohort if not self._drops(round, site)]
         self.meter.now += max(self._busy(round, site) for site in cohort)
 
-    def _round_trip(self, request: Request) -> Iterator[Reply]:
+    def _round_trip(self, request: Request) -> Iterator[tuple[int, Reply]]:
         """It lasts as long as the largest download and upload of one site."""
         down, longest = request.nbytes, 0
         for site, reply in zip(self.present, self._ask([(site, request) for site in self.present]), strict=True):
             self.meter.bytes_down[site] += down
             self.meter.bytes_up[site] += reply.nbytes
             longest = max(longest, reply.nbytes)
-            yield reply
+            yield site, reply
         self.meter.sums += 1
         self.meter.now += self.clock.transfer_time(down + longest)
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from fedbench.evaluation.metrics import Metrics, Scoped
 from fedbench.federation.link import SiteInfo
+from fedbench.federation.set_aside import SetAside
 
 
 class Meter:
-    def __init__(self, sites: Sequence[SiteInfo]) -> None:
-        self.sites, self.now = sites, 0.0
+    def __init__(self, sites: Sequence[SiteInfo], set_aside: SetAside) -> None:
+        self.sites, self.set_aside, self.now = sites, set_aside, 0.0
         self.bytes_up, self.bytes_down, self.arrivals = ([0] * len(sites) for _ in range(3))
         self.sums = 0
         self.rounds_of_turns: set[int] = set()  # clients work side by side, so each is one round trip
@@ -29,7 +30,8 @@ class Meter:
                 own = {"bytes_up": float(self.bytes_up[k]), "bytes_down": float(self.bytes_down[k])}
                 share = {"arrival_share": self.arrivals[k] / arrivals} if self.rounds_of_turns else {}
                 totals[f"client:{site.name}"] = own | share
-        return totals
+        set_aside = self.set_aside.totals()
+        return {scope: own | set_aside[scope] for scope, own in totals.items()}
 
     def _round_trips(self) -> Metrics:
         return {"round_trips": float(self.sums + len(self.rounds_of_turns))}

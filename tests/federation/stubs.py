@@ -31,6 +31,6 @@ def round_loop(learner, plan, rows):
     sites = [Site(job, method, Rows(None, np.zeros(n, np.int64)), None) for n in rows]
     infos = [SiteInfo(str(k), n) for k, n in enumerate(rows)]
     link = SimulatedLink(infos, [site.answer for site in sites], plan.clock, plan.participation, 0)
-    loop = RoundLoop(job, link, method.strategy(job), Server(job, None))
+    loop = RoundLoop(job, link, method.strategy(job), Server(job, None), method.read_own)
     loop.sites = sites
     return loop

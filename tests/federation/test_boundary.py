@@ -42,6 +42,12 @@ CASES = {
     "fedadam": {"strategy": {"kind": "fedadam"}, "privacy": {"clip": 1}, "train": {"class_weight": "none"}},
     "fedbuff": {"strategy": {"kind": "fedbuff", "buffer": 2}},
     "scaffold": {"strategy": {"kind": "scaffold"}, "train": SGD, "compression": TOP_K},
+    "median": {"strategy": {"kind": "median", "clip": "adaptive"}},
+    "trimmed_mean": {"strategy": {"kind": "trimmed_mean", "mix": True}},
+    "krum": {"strategy": {"kind": "krum", "hostile": 0, "keep": 2}},
+    "geometric_median": {"strategy": {"kind": "geometric_median", "clip": 0.1}},
+    "centered_clipping": {"strategy": {"kind": "centered_clipping"}},
+    "fltrust": {"strategy": {"kind": "fltrust"}, "trusted_rows": 30},
     "autoencoder": {"model": {"kind": "autoencoder"}, "data": NORMAL_ONLY, "decision": {"threshold": 0.5}},
     "own method": {
         "client": {"kind": "fedmine.py:Mine"},

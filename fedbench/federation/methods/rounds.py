@@ -13,9 +13,10 @@ from fedbench.evaluation.metrics import NAN
 from fedbench.federation.clients import CLIENTS, check_members, overrides, private_layers, uses_torch
 from fedbench.federation.dp_sgd import check_guarantee
 from fedbench.federation.link import Link, ask
-from fedbench.federation.messages import Request
+from fedbench.federation.messages import Arrays, Request
 from fedbench.federation.method import Facts, Method, Models, SiteHalf
 from fedbench.federation.methods.loop import RoundLoop
+from fedbench.federation.methods.replies import check_own
 from fedbench.federation.methods.turn import PRIVATE, RoundSite
 from fedbench.federation.methods.updates import Compression
 from fedbench.federation.mods import Mod
@@ -68,7 +69,7 @@ class InRounds(Method):
             _ = job.sharing  # which refuses the name of a layer that the model lacks
 
     def serve(self, job: Job, link: Link, monitor: Monitor, trusted: Rows) -> Models:
-        loop = RoundLoop(job, link, self.strategy(job), Server(job, trusted))
+        loop = RoundLoop(job, link, self.strategy(job), Server(job, trusted), self.read_own)
         for round in range(1, job.plan.rounds + 1):
             if job.plan.privacy.active and self.waits_for is not None:
                 check_guarantee(job.plan, self.facts(job.plan))
@@ -81,6 +82,12 @@ class InRounds(Method):
         loop.check_trained()
         return _models(job, link, loop.weights)
 
+    def read_own(self, job: Job, arrays: Arrays) -> Arrays:
+        """`Update.arrays`, from what a reply holds beside its update. Raises `MalformedError`."""
+        if arrays:
+            check_own(arrays, expected=job.client_uses_torch)
+        return arrays
+
     def at_site(self, job: Job, rows: Rows) -> SiteHalf:
         if not job.client_uses_torch:
             return RoundSite(job, rows)
@@ -92,10 +99,10 @@ class InRounds(Method):
         return [Compression(job)]
 
 
-def in_rounds(cls: type[Strategy]) -> type[Method]:
+def in_rounds(cls: type[Strategy], base: type[InRounds] = InRounds) -> type[Method]:
     """The method that runs this strategy. It has the strategy's keys."""
 
-    class WithStrategy(InRounds):
+    class WithStrategy(base):  # type: ignore[valid-type, misc]
         __signature__ = inspect.signature(cls, eval_str=True)
 
         def __init__(self, **keys: Any) -> None:

@@ -14,7 +14,8 @@ from fedbench.core.arrays import Array, Vector
 from fedbench.core.errors import InputError
 from fedbench.core.settings import Positive
 from fedbench.federation.compression import is_lossless
-from fedbench.federation.messages import Reply, Request
+from fedbench.federation.messages import Arrays, Reply, Request
+from fedbench.federation.methods.replies import read_delta
 from fedbench.federation.methods.rounds import InRounds
 from fedbench.federation.methods.updates import compress, decompress
 from fedbench.federation.mods import Mod
@@ -36,6 +37,13 @@ class Scaffold(InRounds):
 
     def strategy(self, job: Job) -> Strategy:
         return ServerControl(job, self.lr)
+
+    def read_own(self, job: Job, arrays: Arrays) -> Arrays:
+        if is_lossless(job.compressor):
+            return super().read_own(job, arrays)
+        second = {name: array for name, array in arrays.items() if name in ("message", "buffers")}
+        others = {name: array for name, array in arrays.items() if name not in second}
+        return {**super().read_own(job, others), "change": read_delta(job, second)}
 
     def mods(self, job: Job) -> list[Mod]:
         return [ClientControl(job), *super().mods(job)]
@@ -62,7 +70,7 @@ class ServerControl(Strategy):
     def _change(self, control: Vector, update: Update) -> Vector:
         if is_lossless(self.job.compressor):
             return _change(control, update.delta, update.steps, self.job)
-        return decompress(self.job, update.arrays)
+        return update.arrays["change"]
 
 
 class ClientControl(Mod):

@@ -3,6 +3,8 @@
 A module's buffers travel whole, since a rounded variance may be negative.
 """
 
+from weakref import WeakValueDictionary
+
 import numpy as np
 
 from fedbench.core.arrays import Array, Vector
@@ -11,6 +13,8 @@ from fedbench.federation.messages import Arrays, Reply
 from fedbench.federation.mods import Mod
 from fedbench.federation.plan import Job
 from fedbench.federation.returned import as_weights
+
+_encoded_here: WeakValueDictionary[int, Array] = WeakValueDictionary()  # messages on their way, by identity
 
 
 class Compression(Mod):
@@ -37,7 +41,14 @@ def compress(job: Job, delta: Vector) -> dict[str, Array]:
     message = job.compressor.encode(delta[: job.sharing.parameters])
     if not isinstance(message, bytes | bytearray | memoryview):
         raise InputError(f"{type(job.compressor).__name__}.encode must return bytes, not {type(message).__name__}.")
-    return {"message": np.frombuffer(bytes(message), np.uint8), "buffers": delta[job.sharing.buffers].copy()}
+    encoded = np.frombuffer(bytes(message), np.uint8)  # which cannot be written to
+    _encoded_here[id(encoded)] = encoded
+    return {"message": encoded, "buffers": delta[job.sharing.buffers].copy()}
+
+
+def was_encoded_here(message: Array) -> bool:
+    """Whether this process's compressor made it. That tells a bug in a compressor from a site's bad message."""
+    return id(message) in _encoded_here
 
 
 def decompress(job: Job, arrays: Arrays) -> Vector:

@@ -1,0 +1,1 @@
+"""Strategies that withstand hostile clients."""
