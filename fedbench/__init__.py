@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fedbench.federation.clients import Client
     from fedbench.federation.compression import Compressor
+    from fedbench.federation.poison.attack import Attack
     from fedbench.federation.server import Server
     from fedbench.federation.strategies import Strategy, Update
     from fedbench.partition import Partitioner
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from fedbench.study.study import Study
 
 __all__ = [
+    "Attack",
     "Client",
     "Compressor",
     "Partitioner",
@@ -29,6 +31,7 @@ __all__ = [
 
 # Imported on first use, so that `fedbench --help` loads no numerical library.
 _HOMES = {
+    "Attack": "federation.poison.attack",
     "Client": "federation.clients",
     "Compressor": "federation.compression",
     "Partitioner": "partition",

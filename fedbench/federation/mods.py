@@ -12,7 +12,7 @@ class Mod:
     """
 
     def on_rows(self, rows: Rows) -> Rows:
-        """Called once, before any training."""
+        """Called before any training, and again if an attack on rows starts later."""
         return rows
 
     def on_request(self, request: Request) -> Request:

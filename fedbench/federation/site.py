@@ -1,33 +1,58 @@
 """A site: its rows, its half of the method, and its mods."""
 
+from typing import Protocol, cast, runtime_checkable
+
 from fedbench.federation import scoring
 from fedbench.federation.dp_sgd import DpSgd
 from fedbench.federation.messages import Reply, Request
 from fedbench.federation.method import Method
+from fedbench.federation.methods.updates import Compression
 from fedbench.federation.mods import Mod
 from fedbench.federation.plan import Job
+from fedbench.federation.poison.hostility import Hostility
 from fedbench.federation.rows import HeldOut, Rows
 
 MEASURED = "measured"  # the task that asks what the site's mods measured
 
 
+@runtime_checkable
+class ReplacesRows(Protocol):
+    """A site's half that can go on with other rows, as an attack on rows needs if it starts late."""
+
+    def replace_rows(self, rows: Rows) -> None: ...
+
+
 class Site:
-    def __init__(self, job: Job, method: Method, rows: Rows, held_out: HeldOut) -> None:
-        self.job, self.held_out = job, held_out
+    def __init__(
+        self, job: Job, method: Method, rows: Rows, held_out: HeldOut, hostility: Hostility | None = None
+    ) -> None:
+        self.job, self.rows, self.held_out = job, rows, held_out
         self.mods: list[Mod] = [DpSgd(job.plan)] if job.plan.privacy.active else []
         self.mods += method.mods(job)
-        for mod in self.mods:
-            rows = mod.on_rows(rows)
-        self.half = method.at_site(job, rows)
+        if hostility:
+            # Last before the update becomes bytes, so that the site's own state, such as SCAFFOLD's, stays sound.
+            encoders = [k for k, mod in enumerate(self.mods) if isinstance(mod, Compression)]
+            self.mods.insert(min(encoders, default=len(self.mods)), hostility)
+        self.late = hostility if hostility and hostility.poison.on_rows and not hostility.started else None
+        self.half = method.at_site(job, self._training_rows())
 
     def answer(self, request: Request) -> Reply:
         """The one way in."""
         for mod in reversed(self.mods):
             request = mod.on_request(request)
+        if self.late and self.late.started:
+            cast(ReplacesRows, self.half).replace_rows(self._training_rows())
+            self.late = None
         reply = self._reply(request)
         for mod in self.mods:
             reply = mod.on_reply(reply)
         return reply
+
+    def _training_rows(self) -> Rows:
+        rows = self.rows
+        for mod in self.mods:
+            rows = mod.on_rows(rows)
+        return rows
 
     def _reply(self, request: Request) -> Reply:
         if request.task == scoring.SCORE:

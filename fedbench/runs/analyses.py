@@ -1,4 +1,4 @@
-"""What a run measures beyond its predictions: membership, skew, thresholds and attribution."""
+"""What a run measures beyond its predictions: membership, skew, attacks, thresholds and attribution."""
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,10 @@ from fedbench.evaluation.membership import confidence, membership
 from fedbench.evaluation.metrics import ratio
 from fedbench.evaluation.skew import feature_jsd, label_jsd
 from fedbench.results.run_folder import Scored
+from fedbench.runs.attacked import measure_attack
 from fedbench.runs.deciding import whose
 from fedbench.runs.expand import Run
+from fedbench.simulation.hostile import hostile_sites
 from fedbench.study.layers import Header
 
 MEMBERS = 20_000  # the most training rows that the membership audit scores
@@ -24,6 +26,7 @@ def analyse(run: Run, data: Prepared, scored: Scored, header: Header) -> None:
     _membership(run, data, scored)
     if not run.settings.facts.pooled:
         _skew(run, data, scored)
+    measure_attack(run, data, scored)
     if run.settings.decision.sets_alarms:
         _thresholds(run, data, scored)
     if data.card.timed and data.classes.normal and not run.settings.data.test:
@@ -33,11 +36,17 @@ def analyse(run: Run, data: Prepared, scored: Scored, header: Header) -> None:
 
 
 def _membership(run: Run, data: Prepared, scored: Scored) -> None:
-    """A class with no training rows has no members, so its test rows would only flatter the attack."""
+    """A class with no training rows has no members, so its test rows would only flatter the attack.
+
+    Hostile clients' rows are left out on both sides, since the model did not learn them as they are.
+    """
+    honest = ~np.isin(run.partition.client, hostile_sites(run.settings, data, run.partition, run.seed))
+    if not honest[data.train].any():
+        return
     rng, y = generator(run.seed, "membership"), data.y[data.test]
-    rows = np.sort(rng.permutation(data.train.stop)[:MEMBERS])
+    rows = np.sort(rng.permutation(np.flatnonzero(honest[data.train]))[:MEMBERS])
     members = confidence(scored.detector.score(data.x[rows], whose(run, data).iloc[rows]).logits, data.y[rows])
-    comparable = np.isin(y, data.y[data.train])
+    comparable = np.isin(y, data.y[data.train][honest[data.train]]) & honest[data.test]
     scored.add({"all": membership(members, confidence(scored.scores.logits[comparable], y[comparable]))})
 
 

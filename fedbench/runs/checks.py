@@ -3,6 +3,7 @@
 import numpy as np
 
 from fedbench.core.errors import InputError, blaming, suggest
+from fedbench.core.plugins import describe
 from fedbench.data.prepare import Prepared
 from fedbench.evaluation.attribution import Attribution
 from fedbench.federation.privacy import noise_for
@@ -11,6 +12,7 @@ from fedbench.models.learner import Shard
 from fedbench.models.memory import check_fits
 from fedbench.partition import Partition
 from fedbench.simulation import dealing
+from fedbench.simulation.hostile import check_poison
 from fedbench.study.settings import Settings
 
 
@@ -43,6 +45,16 @@ def check_privacy(settings: Settings, data: Prepared, partition: Partition) -> N
     if settings.privacy.epsilon is not None:
         rows = data.train.stop if settings.facts.pooled else max(map(len, partition.members(data.train)))
         noise_for(rows, settings.privacy, settings.train, settings.rounds)
+    check_clients(settings, data, partition, 0)
+
+
+def check_clients(settings: Settings, data: Prepared, partition: Partition, seed: int) -> None:
+    try:
+        check_poison(settings, data, partition, seed)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"poison.kind={settings.poison['kind']} failed. {describe(error)}") from error
 
 
 def check_attribution(attribution: Attribution, settings: Settings, data: Prepared, partition: Partition) -> None:
