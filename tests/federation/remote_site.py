@@ -10,6 +10,7 @@ from fedbench.core.classes import Classes
 from fedbench.federation.kinds import METHODS
 from fedbench.federation.messages import Request
 from fedbench.federation.plan import Job, Plan
+from fedbench.federation.poison.hostility import Hostility
 from fedbench.federation.rows import HeldOut, Rows
 from fedbench.federation.site import Site
 
@@ -29,7 +30,9 @@ def open_site(folder, name):
     plan = Plan(**about["plan"])
     job = Job(plan, about["seed"], own["x"].shape[1], Classes(*about["classes"]))
     held_out = HeldOut(own["held_x"], own["held_y"], own["ends"])
-    return Site(job, METHODS.build(plan.strategy), Rows(own["x"], own["y"]), held_out)
+    site = about["hostile"].get(name)
+    hostility = None if site is None else Hostility(job, about["features"], site, plan.poison["start"])
+    return Site(job, METHODS.build(plan.strategy), Rows(own["x"], own["y"]), held_out, hostility)
 
 
 def main():

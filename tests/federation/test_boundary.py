@@ -22,7 +22,9 @@ from fedbench.federation.training import serve
 from fedbench.models.storage import to_arrays
 from fedbench.partition import PARTITIONERS
 from fedbench.simulation import dealing
+from fedbench.simulation.hostile import hostile_sites, poison_of
 from fedbench.simulation.link import SimulatedLink
+from fedbench.simulation.omniscient import OmniscientLink
 from fedbench.simulation.train import train
 from tests.federation import remote_site
 from tests.tables import doc_files, prepared
@@ -43,6 +45,10 @@ CASES = {
     "fedbuff": {"strategy": {"kind": "fedbuff", "buffer": 2}},
     "scaffold": {"strategy": {"kind": "scaffold"}, "train": SGD, "compression": TOP_K},
     "autoencoder": {"model": {"kind": "autoencoder"}, "data": NORMAL_ONLY, "decision": {"threshold": 0.5}},
+    "backdoor": {"poison": {"kind": "backdoor"}, "privacy": {"clip": 1}, "train": {"class_weight": "none"}},
+    "noise": {"poison": {"kind": "noise", "sigma": 0.01, "start": 2}, "strategy": {"kind": "scaffold"}, "train": SGD},
+    "alie": {"poison": {"kind": "alie"}, "compression": TOP_K},
+    "ipm": {"poison": {"kind": "ipm"}, "strategy": {"kind": "fedasync"}, "participation": {"dropout": 0.2}},
     "own method": {
         "client": {"kind": "fedmine.py:Mine"},
         "strategy": {"kind": "fedmine.py:Checked"},
@@ -79,14 +85,18 @@ def over_pipes(process):
 
 def remotely(data, partition, plan, processes, folder):
     shared = plan.model_dump(mode="json", include=set(Plan.model_fields))
-    (folder / "job.json").write_text(json.dumps({"plan": shared, "seed": SEED, "classes": astuple(data.classes)}))
+    hostile = {partition.names[k]: k for k in hostile_sites(plan, data, partition, SEED)}
+    about = {"plan": shared, "seed": SEED, "classes": astuple(data.classes), "features": data.encoder.names}
+    (folder / "job.json").write_text(json.dumps(about | {"hostile": hostile}))
     partition, infos = dealing.pooled(data) if plan.facts.pooled else partition, []
     for name, (rows, held), process in zip(partition.names, dealing.deal(data, partition), processes, strict=False):
         np.savez(folder / name, x=rows.x, y=rows.y, held_x=held.x, held_y=held.y, ends=held.ends)
         remote_site.write(process.stdin, f"open {name}.npz".encode())
         infos.append(SiteInfo(name, len(rows.y)))
-    link = SimulatedLink(infos, [*map(over_pipes, processes[: len(infos)])], plan.clock, plan.participation, SEED)
+    parts = infos, [*map(over_pipes, processes[: len(infos)])], plan.clock, plan.participation, SEED
     job = dealing.job_for(data, plan, SEED)
+    omniscient = poison_of(plan).attack.needs_honest
+    link = OmniscientLink(job, hostile.values(), *parts) if omniscient else SimulatedLink(*parts)
     return serve(job, plan.method(), link, dealing.trusted(data, plan.trusted_rows, SEED))
 
 
