@@ -45,10 +45,9 @@ def check_privacy(settings: Settings, data: Prepared, partition: Partition) -> N
     if settings.privacy.epsilon is not None:
         rows = data.train.stop if settings.facts.pooled else max(map(len, partition.members(data.train)))
         noise_for(rows, settings.privacy, settings.train, settings.rounds)
-    check_clients(settings, data, partition, 0)
 
 
-def check_clients(settings: Settings, data: Prepared, partition: Partition, seed: int) -> None:
+def check_attack(settings: Settings, data: Prepared, partition: Partition, seed: int) -> None:
     try:
         check_poison(settings, data, partition, seed)
     except InputError:

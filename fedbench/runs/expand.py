@@ -19,7 +19,7 @@ from fedbench.data.settings import Data
 from fedbench.data.sources import Origin, Source
 from fedbench.federation.training import Training
 from fedbench.partition import PARTITIONERS, Partition
-from fedbench.runs.checks import check_against_data, check_attribution, check_memory, check_privacy
+from fedbench.runs.checks import check_against_data, check_attack, check_attribution, check_memory, check_privacy
 from fedbench.study.settings import Settings
 from fedbench.study.study import Study
 
@@ -103,6 +103,7 @@ class Expander:
                 if self.trains_here:
                     check_memory(settings, data, self._partitions[key])
                 check_privacy(settings, data, self._partitions[key])
+                check_attack(settings, data, self._partitions[key], seed)
                 with_rows = len(np.unique(self._partitions[key].client[data.train]))
                 settings.method().check_cohort(settings.participation.cohort(with_rows))
                 if attribution and variant in attribution.variants:

@@ -24,6 +24,12 @@ def poison_of(plan: SimulatedPlan) -> Poison:
     return ATTACKS.build(plan.poison) if plan.reads("poison") else Poison()
 
 
+def first_part(plan: SimulatedPlan) -> SimulatedPlan:
+    """Without what goes on from the finished training, such as a refit."""
+    sequel = plan.sequel()
+    return sequel[0] if sequel else plan
+
+
 def hostile_sites(plan: SimulatedPlan, data: Prepared, partition: Partition, seed: int) -> list[int]:
     return poison_of(plan).hostile(_training_rows(data, partition), seed)
 
@@ -44,6 +50,7 @@ def target_rows(attack: Attack, x: Matrix, y: Ints) -> Matrix | None:
 
 def check_poison(plan: SimulatedPlan, data: Prepared, partition: Partition, seed: int) -> None:
     """Refuse an attack that could not be made, or that would silently do nothing."""
+    plan = first_part(plan)
     poison, model = poison_of(plan), MODELS.build(plan.model)
     if not poison.active:
         return

@@ -164,7 +164,7 @@ def test_seeing_the_honest_updates_costs_no_bytes_and_no_time(data):
     assert simulate(*setting(data, poison={"kind": "ipm"})).totals == simulate(*setting(data)).totals
 
 
-@pytest.mark.parametrize("kind", KINDS[3:])
+@pytest.mark.parametrize("kind", KINDS)
 def test_an_attack_changes_only_hostile_clients_and_only_from_its_start(received, kind):
     _, clean = received()
     hostile, attacked = received(poison={"kind": kind, "clients": 2, "start": 2})
