@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from fedbench.core.arrays import Array, Floats
-from fedbench.core.errors import InputError
+from fedbench.core.errors import InputError, blaming
 from fedbench.core.kinds import Registry
 from fedbench.core.settings import Count, Positive
 from fedbench.federation import sums
@@ -18,10 +18,11 @@ from fedbench.federation.rows import HeldOut, Rows
 from fedbench.models.dense import Dense
 from fedbench.models.head import HeadRows, fit_head, head_width, with_head
 from fedbench.models.kinds import MODELS, Mlp
+from fedbench.models.memory import check_fits
 from fedbench.models.storage import from_arrays, to_arrays
 
 MOMENTS, GRADIENT = "head moments", "head gradient"
-MOST_INPUTS = 2048  # each site sends the product of every two: 17 MB at this width
+SQUARES = 8  # the float64 matrices of inputs by inputs that whitening holds at once
 
 
 @dataclass
@@ -49,11 +50,9 @@ class Head(Extension):
             )
 
     def check_job(self, job: Job) -> None:
-        if (width := head_width(cast(Mlp, job.model).network(*job.shape).sizes)) > MOST_INPUTS:
-            raise InputError(
-                f"refit.kind=head takes at most {MOST_INPUTS:,} inputs, and would get {width:,}: one for each hidden "
-                "unit, or without hidden layers for each feature. Change model.hidden."
-            )
+        width = head_width(cast(Mlp, job.model).network(*job.shape).sizes)
+        with blaming(f"refit.kind=head, on {width:,} inputs"):
+            check_fits(SQUARES * 8 * width**2, "Use fewer hidden units, or with no hidden layer, fewer features.")
 
     def at_site(self, job: Job, rows: Rows, half: SiteHalf) -> SiteHalf:
         return HeadSite(job, rows, half)

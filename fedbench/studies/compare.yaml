@@ -11,7 +11,15 @@ variants:
     strategy: {kind: central, patience: 10}
   fedavg_iid: {partition: {kind: iid}, train: {mu: 0}, strategy: {kind: fedavg}}
   fedavg_skewed: {partition: {kind: dirichlet}, train: {mu: 0}, strategy: {kind: fedavg}}
-  refit_skewed: {partition: {kind: dirichlet}, train: {mu: 0}, strategy: {kind: fedavg}, refit: {kind: head}}
+  refit_skewed:  # it goes on from fedavg_skewed's training
+    partition: {kind: dirichlet}
+    train: {mu: 0}
+    strategy: {kind: fedavg}
+    refit: {kind: head}
+    # Only one shared mlp can be refitted, whatever the other variants are changed to.
+    model: {kind: mlp}
+    client: {kind: default}
+    personal: {kind: none}
   fedprox_skewed: {partition: {kind: dirichlet}, train: {mu: 0.01}, strategy: {kind: fedavg}}
   local_skewed: {partition: {kind: dirichlet}, strategy: {kind: local}}
   trees_skewed: {partition: {kind: dirichlet}, model: {kind: boosted_trees}, strategy: {kind: histogram}}

@@ -7,7 +7,13 @@ decision: {calibrate: platt, per: client, false_alarm_budget: 0.01}
 variants:
   alone: {strategy: {kind: local}}
   federated: {strategy: {kind: fedavg}}
-  federated_refit: {strategy: {kind: fedavg}, refit: {kind: head}}
+  federated_refit:
+    strategy: {kind: fedavg}
+    refit: {kind: head}
+    # Only one shared mlp can be refitted, whatever the other variants are changed to.
+    model: {kind: mlp}
+    client: {kind: default}
+    personal: {kind: none}
   federated_trees: {model: {kind: boosted_trees}, strategy: {kind: histogram}}
   pooled: {strategy: {kind: central}}
   majority: {model: {kind: majority}, strategy: {kind: central}}

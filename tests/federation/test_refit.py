@@ -118,9 +118,15 @@ def test_a_refit_fails_with_the_training_that_it_follows(workspace):
         ({"personal.kind": "fedper"}, "needs one shared network"),
         ({"personal.kind": "finetune"}, "needs one shared network"),
         ({"privacy.epsilon": 1, "train.class_weight": "none"}, "sums have no noise"),
-        ({"model.hidden": [2000, 100]}, "at most 2,048 inputs, and would get 2,100"),
+        ({"model.hidden": [1_000_000]}, "refit.kind=head, on 1,000,000 inputs"),
     ],
 )
 def test_what_cannot_be_refitted_is_refused(workspace, keys, message):
     with pytest.raises(ValueError, match=message):
         run({}, HEAD | keys)
+
+
+@pytest.mark.parametrize("study", ["compare", "sites"])
+def test_overrides_that_the_released_studies_took_are_still_taken(study):
+    variants = Study.load(study, {"model.kind": "logistic"}).variants.values()
+    assert [each.model["kind"] for each in variants if each.refit["kind"] == "head"] == ["mlp"]

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from fedbench.evaluation.table import find_metric
 from fedbench.report.across.diagram import critical_difference_chart
 from fedbench.report.across.ranking import Ranking
 from fedbench.report.across.sentences import cautions, findings
-from fedbench.report.across.tables import friedman_table, ranks_table, scores_table, set_name
+from fedbench.report.across.tables import friedman_table, own_rows_table, ranks_table, scores_table, set_name
 from fedbench.report.answer import answer_from
 from fedbench.report.audit import doubts
 from fedbench.report.page import Subject, write_parts
@@ -39,6 +40,8 @@ def _scores(ranking: Ranking) -> Iterator[Part]:
     for metric in dict.fromkeys([ranking.metric, *ranking.first.columns]):
         if any(report.has(metric) for report in ranking.reports.values()):
             yield scores_table(ranking, f"datasets_{metric}", metric)
+    if find_metric(ranking.metric).of_predictions and any(v.model_per_site for v in ranking.variants.values()):
+        yield own_rows_table(ranking, "datasets_own_rows")
     if baselines(ranking.first):
         yield Paragraph(_tests(ranking))
 

@@ -7,7 +7,7 @@ from fedbench.evaluation.metrics import NAN
 from fedbench.report.across.ranking import Ranking
 from fedbench.report.context import Report, Variant
 from fedbench.report.emphasis import bold_note, emphasised, has_bold
-from fedbench.report.measures import heading
+from fedbench.report.measures import OWN, heading
 from fedbench.report.notes import ALL_ROWS_NOTE, spread_note, undefined_note
 from fedbench.report.parts import Cell, Number, Table, count, p_value, plural
 from fedbench.report.places import axis_name, value_name
@@ -26,11 +26,7 @@ def scores_table(ranking: Ranking, name: str, metric: str) -> Table:
     by_set = {data: _numbers(data, report, metric) for data, report in ranking.reports.items()}
     columns = [*map(axis_name, keys), "Method", *(set_name(ranking, data) for data in by_set)]
     rows: list[list[Cell]] = [
-        [
-            *(value_name(variant.place.get(key, "")) for key in keys),
-            variant.title,
-            *(numbers.get(variant.name, Number(NAN)) for numbers in by_set.values()),
-        ]
+        [*_named(variant, keys), *(numbers.get(variant.name, Number(NAN)) for numbers in by_set.values())]
         for variant in variants
     ]
     if metric == ranking.metric and not ranking.points and len(ranking.ranks) > 1:
@@ -48,6 +44,30 @@ def scores_table(ranking: Ranking, name: str, metric: str) -> Table:
         notes.append(bold_note(variants, by_rows=False))
     folded = metric != ranking.metric or len(rows) > 2 * LONGEST_OPEN_TABLE
     return Table(name, f"{heading(metric)} on each data set's test rows.", columns, rows, " ".join(notes), folded)
+
+
+def own_rows_table(ranking: Ranking, name: str) -> Table:
+    """Where clients have their own models, each is meant for its client's rows, and the ranks judge it on all."""
+    variants, metric = _in_order([v for v in ranking.variants.values() if v.role != "trivial"]), ranking.metric
+    keys = list(dict.fromkeys(key for variant in variants for key in variant.swept))
+    if any(key.startswith("partition") for key in keys):  # a central model was then scored on other clients
+        variants = [variant for variant in variants if variant.role != "pooled"]
+    rows: list[list[Cell]] = [
+        [*_named(variant, keys), *(report.number(variant.name, metric, OWN) for report in ranking.reports.values())]
+        for variant in variants
+    ]
+    return Table(
+        name,
+        f"{heading(metric)} on each client's own test rows, averaged over clients.",
+        [*map(axis_name, keys), "Method", *(set_name(ranking, data) for data in ranking.reports)],
+        rows,
+        f"A client with few classes is easy to serve, so compare only methods on the same clients. {_spread(ranking)}",
+        folded=True,
+    )
+
+
+def _named(variant: Variant, keys: Sequence[str]) -> list[str]:
+    return [*(value_name(variant.place.get(key, "")) for key in keys), variant.title]
 
 
 def _in_order(variants: Sequence[Variant]) -> list[Variant]:

@@ -1,6 +1,5 @@
 """A search, and then the comparison that says what it gained."""
 
-
 import pandas as pd
 
 from fedbench.core.errors import InputError, blaming
