@@ -57,6 +57,8 @@ def test_class_weights_and_leaf_sizes_reach_the_libraries():
     forest = RandomForestClassifier(5, min_samples_leaf=7, random_state=1).fit(x, y)
     ours = RandomForest(5, "none", 7).fit(shard(x, y, 3), 1)
     np.testing.assert_allclose(softmax(ours.logits(x), 1), forest.predict_proba(x), atol=1e-6)
-    booster = LGBMClassifier(n_estimators=5, reg_lambda=1, class_weight="balanced", n_jobs=1, verbose=-1).fit(x, y)
+    booster = lightgbm.LGBMClassifier(n_estimators=5, reg_lambda=1, class_weight="balanced", n_jobs=1, verbose=-1).fit(
+        x, y
+    )
     ours = LightGbm(5, class_weight="balanced").fit(shard(x, y, 3), 1)
     np.testing.assert_allclose(softmax(ours.logits(x), 1), booster.predict_proba(x), atol=1e-5)
