@@ -41,7 +41,7 @@ variants:
 
 # Each search starts from `start`, and not from the values above, so that tuning again gives none a lead.
 tune:
-  trials: 24
+  trials: 16
   spaces:
     rf:  # a forest has no L2, and larger leaves regularise it instead
       model.class_weight: {choices: [none, balanced], start: balanced}
