@@ -98,7 +98,7 @@ def tune(
     scheduler: Scheduler = None,
     fresh: Fresh = False,
     no_track: NoTrack = False,
-    trials: Annotated[int | None, Option(help="Trials in all, with those already run. Default: 30.")] = None,
+    trials: Annotated[int | None, Option(help="Trials in all, with those already run. Default: the study's.")] = None,
 ) -> None:
     """Search a variant's settings and thresholds, and compare it with the central baselines.
 

@@ -74,6 +74,14 @@ class Variant:
         """Whether training reads that section or dotted key."""
         return key in self.facts["reads"] or key.partition(".")[0] in self.facts["reads"]
 
+    def kind(self, section: str) -> str:
+        """`none` if training does not read that section, as in results from before it existed."""
+        return str(self.settings[section]["kind"]) if self.reads(section) else "none"
+
+    @property
+    def attacked(self) -> bool:
+        return self.kind("poison") != "none" and self.settings["poison"]["clients"] > 0
+
     @property
     def decides(self) -> bool:
         """Whether it fits a calibrator or a threshold after training."""

@@ -23,6 +23,27 @@ STRATEGIES = {
     "fedbuff": "averaging every few updates as they arrive (FedBuff)",
     "scaffold": "averaging, corrected for each client's drift (SCAFFOLD)",
     "histogram": "summing the clients' histograms",
+    "median": "taking each weight's median",
+    "trimmed_mean": "averaging without each weight's extremes (trimmed mean)",
+    "krum": "keeping the updates nearest to the others (Krum)",
+    "geometric_median": "taking the updates' geometric median",
+    "centered_clipping": "clipping the updates around the last step (centered clipping)",
+    "fltrust": "weighting updates by how they agree with the server's own (FLTrust)",
+}
+PERSONAL = {
+    "finetune": "each client fine-tuning the shared model",
+    "fedper": "the last layers kept at each client (FedPer)",
+    "ditto": "each client training its own model near the shared one (Ditto)",
+}
+# Each reads after "2 hostile clients".
+ATTACKS = {
+    "label_flip": "with flipped labels",
+    "hide": "labelling attacks as normal",
+    "backdoor": "planting a backdoor",
+    "sign_flip": "reversing the update",
+    "noise": "sending noise",
+    "alie": "shifting the mean within the honest spread (ALIE)",
+    "ipm": "sending the honest mean reversed (IPM)",
 }
 PARTITIONS = {
     "iid": "with the same mix of classes (IID)",
@@ -98,6 +119,12 @@ def _extras(variant: Variant) -> Iterator[str]:
     """Each reads after "with"."""
     if variant.role == "federated":
         yield from _of_federation(variant)
+    if variant.kind("refit") == "head":
+        yield "a refitted output layer"
+    if variant.attacked:
+        poison = variant.settings["poison"]
+        attack = {key: value for key, value in poison.items() if key not in ("clients", "start")}
+        yield f"{plural(poison['clients'], 'hostile client')} {_words(attack, ATTACKS, 'making the attack')}"
     privacy = variant.settings["privacy"]
     if variant.reads("privacy") and privacy["epsilon"] is not None:
         yield f"noise for differential privacy (ε = {privacy['epsilon']:g})"
@@ -115,7 +142,8 @@ def _of_federation(variant: Variant) -> Iterator[str]:
     if variant.reads("client") and settings["client"]["kind"] != "default":
         yield _words(settings["client"], {}, "the client")
     if variant.model_per_site:
-        yield "a model for each client"
+        yield PERSONAL.get(variant.kind("personal"), "a model for each client")
+    yield from _of_defence(settings["strategy"])
     if variant.reads("compression") and settings["compression"]["kind"] != "none":
         yield _words(settings["compression"], COMPRESSORS, "updates compressed by")
     if variant.reads("participation") and settings["participation"]["fraction"] < 1:
@@ -124,6 +152,15 @@ def _of_federation(variant: Variant) -> Iterator[str]:
         yield f"{settings['participation']['dropout']:.0%} of updates lost"
     if variant.reads("trusted_rows") and settings["trusted_rows"]:
         yield f"{plural(settings['trusted_rows'], 'trusted row')} at the server"
+
+
+def _of_defence(strategy: Mapping[str, Any]) -> Iterator[str]:
+    if strategy["kind"] not in STRATEGIES:  # a plug-in is named with its keys, which may mean anything
+        return
+    if strategy.get("clip"):
+        yield "long updates clipped"
+    if strategy.get("mix"):
+        yield "each update mixed with its nearest neighbours"
 
 
 def _of_decision(decision: Mapping[str, Any]) -> Iterator[str]:

@@ -36,6 +36,28 @@ def test_the_loss_and_what_wins_it_back_on_the_same_clients(said):
     )
 
 
+def extended(values, **section):
+    return variant("federated", values, partition=SKEWED, facts={"reads": list(section)}, **section)
+
+
+HIDING = {"kind": "hide", "clients": 2}
+
+
+def test_the_best_remedy_that_keeps_the_model_is_named_too(said):
+    trees = variant("federated", [0.96] * 3, partition=SKEWED, model={"kind": "boosted_trees"})
+    assert said(CENTRAL | {"a": PLAIN, "b": trees, "c": extended([0.9, 0.92, 0.91], refit={"kind": "head"})}).endswith(
+        "(b) wins back all of it and scores 96.0. With the same model, using a refitted output layer (c) wins back "
+        "39.0 of those points and scores 91.0."
+    )
+
+
+def test_a_defence_wins_back_only_against_the_same_attack(said):
+    attacked = {"a": extended([0.2] * 3, poison=HIDING), "b": extended([0.9] * 3, poison=HIDING | {"clients": 1})}
+    found = said(CENTRAL | attacked)
+    assert "federating with hostile clients trails" in found
+    assert "wins back" not in found
+
+
 @pytest.mark.parametrize(
     ("other", "expected"),
     [
@@ -46,6 +68,8 @@ def test_the_loss_and_what_wins_it_back_on_the_same_clients(said):
             variant("federated", [0.1] * 3, privacy={"epsilon": 1}),
             "federating trails the best central model by 43.0 points",
         ),
+        (extended([0.1] * 3, poison=HIDING), "federating trails the best central model by 43.0 points"),
+        (variant("federated", [0.1] * 3, facts={"model_per_site": True}), "model by 43.0 points"),
         (PLAIN, "No other variant on the same clients wins any of it back."),
         (variant("federated", [0.9] * 3), "dealt to clients in another way, b scores 90.0."),
         (variant("alone", [0.3] * 3, partition=SKEWED), "train alone score 30.0"),

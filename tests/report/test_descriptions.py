@@ -27,7 +27,22 @@ def test_settings_and_plug_ins_are_put_into_words(tmp_path):
     }
 
 
-@pytest.mark.parametrize("study", ["leaderboard", "calibration", "routing", "privacy"])
+def test_an_attack_and_its_defence_are_put_into_words(tmp_path):
+    attacked = variant(
+        "federated",
+        {("client:C1", "accuracy"): [0.5], ("client:C2", "accuracy"): [0.5]},
+        facts={"reads": ["poison"]},
+        poison={"kind": "hide", "clients": 1, "start": 1},
+        strategy={"kind": "median", "clip": None, "mix": True},
+    )
+    assert descriptions(Report(invent(tmp_path, {"a": attacked})))["a"] == (
+        "A neural network, federated by taking each weight's median over 2 simulated clients with the same mix of "
+        "classes (IID). With each update mixed with its nearest neighbours and 1 hostile client labelling attacks "
+        "as normal."
+    )
+
+
+@pytest.mark.parametrize("study", ["leaderboard", "calibration", "routing", "privacy", "benchmark"])
 def test_each_built_in_variant_has_words_of_its_own(tmp_path, study):
     variants = {}
     for name, settings in Study.load(study).variants.items():

@@ -6,7 +6,7 @@ from fedbench.report.context import TRAINED, Report, Role, Variant
 from fedbench.report.descriptions import contrast, model_of
 from fedbench.report.differences import Difference, difference
 from fedbench.report.families import has_privacy
-from fedbench.report.parts import listed
+from fedbench.report.parts import joined, listed
 
 METRIC = "macro_f1"  # accuracy would hide the rare attacks
 QUALITY = "detection quality (macro-F1, out of 100)"
@@ -17,15 +17,27 @@ ROLES: dict[Role, str] = {"pooled": "central", "federated": "federated"}
 def cost_of_federating(report: Report) -> list[str]:
     for central in report.ranked("pooled"):
         if federated := comparable(report, central, report.ranked("federated")):
-            # What privacy costs is not federating's doing.
-            return _against(report, central, [v for v in federated if not _is_private(v)] or federated)
+            return _against(report, central, _plainest(federated))
     return []
+
+
+def _plainest(federated: list[Variant]) -> list[Variant]:
+    """What attacks or privacy cost is not federating's doing, nor is what a personal model forgets of other sites."""
+    for is_apart in (_is_attacked, _is_private, _is_personal):
+        federated = [variant for variant in federated if not is_apart(variant)] or federated
+    return federated
+
+
+def _subject(variant: Variant) -> str:
+    extras = {"hostile clients": _is_attacked, "privacy": _is_private, "personal models": _is_personal}
+    held = [words for words, has in extras.items() if has(variant)]
+    return f"federating with {joined(held)}" if held else "federating"
 
 
 def _against(report: Report, central: Variant, federated: list[Variant]) -> list[str]:
     weakest = federated[-1]
     loss = difference(report, central, weakest, METRIC)
-    subject = "federating with privacy" if _is_private(weakest) else "federating"
+    subject = _subject(weakest)
     scores = f"{_named(weakest)} scores {_score(report, weakest)}, against {_centrally(report, central, weakest)}"
     if loss.sign <= 0:
         return [f"{subject} shows no loss of {QUALITY}: {'at worst, ' if len(federated) > 1 else ''}{scores}."]
@@ -57,20 +69,31 @@ def _remedy(report: Report, central: Variant, federated: list[Variant], loss: Di
         return _with_other_clients(report, federated[0])
     if best is weakest:
         return _against_alone(report, weakest)
-    gain = difference(report, best, weakest, METRIC)
-    if gain.sign <= 0:
+    if difference(report, best, weakest, METRIC).sign <= 0:
         return ["no other variant on the same clients wins any of it back."]
-    change = contrast(best, weakest)
-    how = f"using {change} ({best.label})" if change else best.label
-    if difference(report, central, best, METRIC).sign <= 0:
+    sentences = [f"on the same clients, {_won_back(report, central, best, weakest, loss)}."]
+    # Not everyone is free to change the model.
+    kept = next(v for v in federated if _same_clients(v, weakest) and _same_model(v, weakest))
+    if kept is not best and difference(report, kept, weakest, METRIC).sign > 0:
+        sentences.append(f"with the same model, {_won_back(report, central, kept, weakest, loss)}.")
+    return sentences
+
+
+def _won_back(report: Report, central: Variant, better: Variant, weakest: Variant, loss: Difference) -> str:
+    gain, change = difference(report, better, weakest, METRIC), contrast(better, weakest)
+    how = f"using {change} ({better.label})" if change else better.label
+    if difference(report, central, better, METRIC).sign <= 0:
         amount = "all of it"
     else:
         amount = f"{100 * min(gain.mean, loss.mean):.1f} of those points"
-    return [f"on the same clients, {how} wins back {amount} and scores {_score(report, best)}{gain.doubt}."]
+    return f"{how} wins back {amount} and scores {_score(report, better)}{gain.doubt}"
 
 
 def _same_clients(one: Variant, other: Variant) -> bool:
-    return one.is_like(other) and bool(one.settings["partition"] == other.settings["partition"])
+    """They hold the same rows, and make the same attack."""
+    sections = ["partition", "poison"] if one.attacked and other.attacked else ["partition"]
+    same = all(one.settings[section] == other.settings[section] for section in sections)
+    return same and one.attacked == other.attacked and one.is_like(other)
 
 
 def _with_other_clients(report: Report, best: Variant) -> list[str]:
@@ -118,6 +141,14 @@ def on_same_rows(report: Report, variant: Variant, others: list[Variant]) -> lis
 
 def _is_private(variant: Variant) -> bool:
     return variant.reads("privacy") and has_privacy(variant, "epsilon", "clip")
+
+
+def _is_attacked(variant: Variant) -> bool:
+    return variant.attacked
+
+
+def _is_personal(variant: Variant) -> bool:
+    return variant.model_per_site
 
 
 def _named(variant: Variant) -> str:
