@@ -1,5 +1,6 @@
 """Replies that can be added up, and their sum. Sums do not depend on which site holds which row."""
 
+import zlib
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -18,6 +19,8 @@ from fedbench.federation.messages import (
 )
 from fedbench.federation.set_aside import SetAside
 
+RAW_DEFLATE = -15  # zlib's name for a stream without its header and checksum
+
 
 def dense(values: Array) -> Reply:
     """A vector, added entry by entry."""
@@ -33,6 +36,14 @@ def sparse(cells: Ints, columns: Sequence[Ints], head: Ints | None = None) -> Re
     gaps[1:] -= cells[:-1]
     message = varints.encode(*([] if head is None else [head]), gaps, *columns)
     return Reply(values={"columns": len(columns)}, arrays={"sparse": np.frombuffer(message, np.uint8)})
+
+
+def packed(cells: Ints, columns: Sequence[Ints]) -> Reply:
+    """`sparse`, deflated, for a sum of known size. It pays where most numbers are far too small to fill their byte."""
+    reply = sparse(cells, columns)
+    deflater = zlib.compressobj(wbits=RAW_DEFLATE, strategy=zlib.Z_RLE)  # longer matches are slower, and gain nothing
+    message = deflater.compress(reply.arrays["sparse"].data) + deflater.flush()
+    return Reply(values=reply.values, arrays={"packed": np.frombuffer(message, np.uint8)})
 
 
 def add_up(replies: Iterable[Reply], size: int | None) -> Array:
@@ -83,14 +94,28 @@ class RunningSum:
         return self.total if self.size is not None else _merge(self.rows)
 
     def _unpack(self, reply: Reply, most_bytes: int) -> tuple[Ints, Ints, list[Ints]]:
-        check_names(reply.arrays, {"sparse"}, "arrays")
+        name = "packed" if "packed" in reply.arrays and self.size is not None else "sparse"
+        check_names(reply.arrays, {name}, "arrays")
         check_names(reply.values, {"columns"}, "values")
-        message, count = vector_of(reply.arrays, "sparse", np.uint8), reply.values["columns"]
+        message, count = vector_of(reply.arrays, name, np.uint8), reply.values["columns"]
         if not is_count(count) or self.columns not in (None, count):
             raise MalformedError("has the wrong number of columns.")
         if len(message) > most_bytes:
             raise MalformedError(f"has {len(message):,} bytes, and the limit is {most_bytes:,}.")
-        return _read_sparse(message, int(count))
+        return _read_sparse(_inflate(message, most_bytes) if name == "packed" else message, int(count))
+
+
+def _inflate(message: Array, most_bytes: int) -> Array:
+    inflater = zlib.decompressobj(RAW_DEFLATE)
+    try:
+        inflated = inflater.decompress(message.tobytes(), most_bytes + 1)
+    except zlib.error:
+        raise MalformedError("cannot be unpacked.") from None
+    if len(inflated) > most_bytes:
+        raise MalformedError(f"unpacks to more than the limit of {most_bytes:,} bytes.")
+    if not inflater.eof or inflater.unused_data:
+        raise MalformedError("cannot be unpacked.")
+    return np.frombuffer(inflated, np.uint8)
 
 
 def _read_dense(reply: Reply, size: int) -> Array:

@@ -31,6 +31,9 @@ class Model:
     def check(self, train: Train) -> None:
         """Refuse training settings that this model cannot follow."""
 
+    def check_alone(self) -> None:
+        """Refuse settings that only a federation can follow."""
+
     def check_shape(self, features: int, classes: int) -> None:
         """Refuse data that this model cannot take."""
 

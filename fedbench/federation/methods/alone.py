@@ -26,6 +26,9 @@ class Local(Method):
     def facts(self, plan: Plan) -> Facts:
         return Facts(_reads(plan), model_per_site=True)
 
+    def check(self, plan: Plan) -> None:
+        MODELS.build(plan.model).check_alone()
+
     def is_thread_safe(self, job: Job) -> bool:
         """scikit-learn's fits change the whole process's warning filters, and then depend on them."""
         return super().is_thread_safe(job) and not job.model.fits_at_once
@@ -49,6 +52,9 @@ class Central(Method):
     def facts(self, plan: Plan) -> Facts:
         refit = () if MODELS.build(plan.model).fits_at_once else ("refit",)
         return Facts((*_reads(plan), *refit), pooled=True)
+
+    def check(self, plan: Plan) -> None:
+        MODELS.build(plan.model).check_alone()
 
     def serve(self, job: Job, link: Link, monitor: Monitor, trusted: Rows) -> Models:
         if job.model.fits_at_once:

@@ -20,7 +20,6 @@ from fedbench.models.boosting.server import boost
 from fedbench.models.boosting.settings import Boosting
 from fedbench.models.boosting.site import BinnedRows
 from fedbench.models.boosting.stopping import LossChanges, Stopping
-from fedbench.models.boosting.weights import class_weights
 from fedbench.models.kinds import MODELS
 from fedbench.models.storage import from_arrays, to_arrays
 from fedbench.models.trees import Trees
@@ -30,11 +29,8 @@ SURVEY, SET_UP, HISTOGRAMS, TOTALS, DESCEND, LOSSES = "survey", "set up", "histo
 
 @dataclass
 class Histogram(Method):
-    def __post_init__(self) -> None:
-        self.stopped_at: int | None = None
-
     def facts(self, plan: Plan) -> Facts:
-        rounds = self.stopped_at or plan.model["trees"]
+        rounds = plan.model["trees"]  # at most: with `patience`, each seed stops where it will
         return Facts(("clock", "label_check", "participation", "poison"), federated=True, rounds=rounds)
 
     def check(self, plan: Plan) -> None:
@@ -45,7 +41,7 @@ class Histogram(Method):
         settings, sites = cast(Boosting, job.model), LinkedSites(job, link)
         rounds = boost(settings, len(job.classes), sites)
         trees, ends = next(rounds), [0]  # how many trees there were after each round
-        stopping = Stopping(class_weights(sites.class_counts, settings.class_weight))
+        stopping = Stopping(sites.class_counts, settings.class_weight)
         for round, grown in enumerate(rounds, 1):
             trees += grown
             new = trees[ends[-1] :]
@@ -57,7 +53,6 @@ class Histogram(Method):
                     break
         if len(trees) == 1:
             raise InputError("No site answered in any round, so no tree was grown. Lower participation.dropout.")
-        self.stopped_at = round
         return Models(Trees.join(trees[: ends[stopping.best if settings.patience else round]]))
 
     def at_site(self, job: Job, rows: Rows) -> "TreeSite":
@@ -72,20 +67,20 @@ class LinkedSites:
 
     def survey(self) -> tuple[Ints, Ints]:
         features, classes = self.job.shape
-        total = self.link.total(Request(SURVEY, size=classes + features * GRID))
+        total = self.link.total(Request(SURVEY, size=classes + features * GRID, columns=1))
         self.class_counts = total[:classes].copy()
         return self.class_counts, total[classes:].reshape(features, GRID)
 
     def histograms(self, round: int, cells: int) -> Ints:
         self.round = round
-        return self.link.total(Request(HISTOGRAMS, round, size=2 * cells)).reshape(cells, 2)
+        return self.link.total(Request(HISTOGRAMS, round, size=2 * cells, columns=2)).reshape(cells, 2)
 
     def totals(self, nodes: int) -> Ints:
-        return self.link.total(Request(TOTALS, self.round, size=2 * nodes)).reshape(nodes, 2)
+        return self.link.total(Request(TOTALS, self.round, size=2 * nodes, columns=2)).reshape(nodes, 2)
 
     def loss_changes(self) -> Ints:
         """Rounds by classes. Sites without training rows are outside the link's count, so they are asked apart."""
-        request = Request(LOSSES, self.round, size=self.round * len(self.job.classes))
+        request = Request(LOSSES, self.round, size=self.round * len(self.job.classes), columns=1)
         total = self.link.total(request)
         if not all(site.rows for site in self.link.sites):
             total = total + self.link.total(replace(request, counted=False))
@@ -116,7 +111,7 @@ class TreeSite:
             return sums.sparse(places, [counts], head=class_counts)
         if request.task in (HISTOGRAMS, TOTALS):
             cells, *columns = self.rows.totals() if request.task == TOTALS else self.rows.histograms(request.round)
-            return sums.sparse(cells, columns)
+            return (sums.sparse if self.settings.gradient_bits is None else sums.packed)(cells, columns)
         if request.task == LOSSES:
             return self._losses(request)
         message = request.arrays["message"].tobytes()
@@ -137,6 +132,7 @@ class TreeSite:
 
     def _losses(self, request: Request) -> Reply:
         if len(self.rows.y) and not request.counted:  # a site that trains pays for its reply
-            return sums.dense(np.zeros(1, np.int64))
-        cells, changes = self.losses.take()
+            cells = changes = np.zeros(0, np.int64)
+        else:
+            cells, changes = self.losses.take()
         return sums.sparse(cells, [changes])

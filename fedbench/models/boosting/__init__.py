@@ -35,13 +35,13 @@ class BoostedTrees(Boosting, Fitted):
         def size(nodes: float, cells: int) -> float:
             return outputs * nodes * (self.trees * 8 * shard.classes + cells * LEVEL_BYTES / 4)
 
-        if fits(size(2 ** (self.depth + 1), shard.x.shape[1] * self.bins)):
+        if fits(size(2 ** (self.depth + 1), shard.x.shape[1] * min(self.bins, self.round_bins or self.bins))):
             return 0
         # How full the trees grow depends on the data, so a few are grown for a class of middling size.
         present, counts = np.unique(shard.y, return_counts=True)
         rows = BinnedRows(shard.x, (shard.y == present[counts.argsort()[len(counts) // 2]]).astype(np.int64), 2, self)
         grown = boost(replace(self, trees=min(self.trees, 5)), 2, OneSite(rows))
-        return size(max(len(tree.feature) for trees in grown for tree in trees), int(rows.bins.starts[-1]))
+        return size(max(len(tree.feature) for trees in grown for tree in trees), int(rows.thinned.starts[-1]))
 
     def fit(self, shard: Shard, random_state: int) -> Trees:
         """A federation of one. The shard's class weights are `train`'s, which the trees do not read."""

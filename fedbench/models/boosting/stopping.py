@@ -6,7 +6,8 @@ though some sites are missing from it, and those add their part when they next a
 
 import numpy as np
 
-from fedbench.core.arrays import Floats, Ints, Vector, compiled
+from fedbench.core.arrays import Floats, Ints, compiled
+from fedbench.models.boosting.weights import class_weights
 
 EPSILON = float(np.finfo(np.float64).eps)  # the least probability, as in the reported log loss
 LOSS_UNIT = 1 << 24  # each row's loss is rounded to multiples of its inverse, so that sums do not depend on their order
@@ -35,9 +36,10 @@ class LossChanges:
 class Stopping:
     """The server's half."""
 
-    def __init__(self, weights: Vector) -> None:
-        self.weights = weights
-        self.changes = np.zeros((0, len(weights)), np.int64)
+    def __init__(self, class_counts: Ints, class_weight: str) -> None:
+        # A class without training rows only loses as the trees learn, and would stop them at once.
+        self.weights = class_weights(class_counts, class_weight) * (class_counts > 0)
+        self.changes = np.zeros((0, len(class_counts)), np.int64)
 
     def add(self, changes: Ints) -> None:
         """`changes` is the sum of the latest replies, as all rounds so far by classes."""
@@ -45,8 +47,8 @@ class Stopping:
 
     @property
     def best(self) -> int:
-        """The first round with the lowest loss. Until a site has reported a loss, it is the latest round."""
-        if not self.changes.any():
+        """The first round with the lowest loss. Until a loss that counts is reported, it is the latest round."""
+        if not self.changes[:, self.weights > 0].any():
             return len(self.changes)
         return int((self.changes.cumsum(0) * self.weights.astype(np.float64)).sum(1).argmin()) + 1
 
