@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from fedbench.evaluation.curves import Record
+from fedbench.evaluation.label_doubts import GroupCounts
 from fedbench.evaluation.metrics import Scoped
 from fedbench.federation.link import Link, ask
 from fedbench.federation.messages import Request
@@ -20,6 +21,7 @@ class Training:
     history: list[Record]
     totals: Scoped  # what the training itself counted, such as bytes and ε
     timings: dict[str, float] = field(default_factory=dict)
+    label_counts: list[GroupCounts] = field(default_factory=list)  # with `label_check`
 
 
 def serve(job: Job, method: Method, link: Link, trusted: Rows, stop: Stop | None = None) -> Training:

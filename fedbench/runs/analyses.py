@@ -1,4 +1,4 @@
-"""What a run measures beyond its predictions: membership, skew, attacks, thresholds and attribution."""
+"""What a run measures beyond its predictions: membership, skew, attacks, labels, thresholds and attribution."""
 
 import numpy as np
 import pandas as pd
@@ -12,21 +12,25 @@ from fedbench.evaluation.decision import in_scope
 from fedbench.evaluation.membership import confidence, membership
 from fedbench.evaluation.metrics import ratio
 from fedbench.evaluation.skew import feature_jsd, label_jsd
+from fedbench.federation.training import Training
 from fedbench.results.run_folder import Scored
 from fedbench.runs.attacked import measure_attack
 from fedbench.runs.deciding import whose
 from fedbench.runs.expand import Run
+from fedbench.runs.labels import add_label_check
 from fedbench.simulation.hostile import hostile_sites
 from fedbench.study.layers import Header
 
 MEMBERS = 20_000  # the most training rows that the membership audit scores
 
 
-def analyse(run: Run, data: Prepared, scored: Scored, header: Header) -> None:
+def analyse(run: Run, data: Prepared, training: Training, scored: Scored, header: Header) -> None:
     _membership(run, data, scored)
     if not run.settings.facts.pooled:
         _skew(run, data, scored)
     measure_attack(run, data, scored)
+    if training.label_counts:
+        add_label_check(run, data, training.label_counts, scored)
     if run.settings.decision.sets_alarms:
         _thresholds(run, data, scored)
     if data.card.timed and data.classes.normal and not run.settings.data.test:

@@ -129,7 +129,7 @@ def record(runs: list[Run], trainer: Trainer, writer: Writer, progress: Progress
         if isinstance(outcome, Training):
             data, header = run.shared.open(), writer.study.header
             scored = score(run, data, outcome, header.target_accuracy)
-            analyse(run, data, scored, header)
+            analyse(run, data, outcome, scored, header)
             identity = Identity(run.variant, run.seed, run.held_out, run.settings, outcome.facts, key, versions())
             writer.add(identity, data, run.partition, scored)
             if run.seed == seeds[0]:

@@ -20,6 +20,7 @@ from fedbench.data.sources import Origin, Source
 from fedbench.federation.training import Training
 from fedbench.partition import PARTITIONERS, Partition
 from fedbench.runs.checks import check_against_data, check_attack, check_attribution, check_memory, check_privacy
+from fedbench.simulation.label_check import check_sites, checks_labels
 from fedbench.study.settings import Settings
 from fedbench.study.study import Study
 
@@ -106,6 +107,8 @@ class Expander:
                 check_attack(settings, data, self._partitions[key], seed)
                 with_rows = len(np.unique(self._partitions[key].client[data.train]))
                 settings.method().check_cohort(settings.participation.cohort(with_rows))
+                if checks_labels(settings):
+                    check_sites(settings, with_rows)
                 if attribution and variant in attribution.variants:
                     check_attribution(attribution, settings, data, self._partitions[key])
             yield Run(variant, seed, settings, shared, self._partitions[key], settings.plugins(), held_out)

@@ -11,6 +11,7 @@ from fedbench.federation.training import Training
 from fedbench.models.base import Predictor
 from fedbench.partition import Partition
 from fedbench.simulation.federate import simulate
+from fedbench.simulation.label_check import checks_labels, count_by_group
 from fedbench.simulation.plan import SimulatedPlan
 from fedbench.simulation.sequel import go_on
 from fedbench.simulation.threads import Cores, one_core
@@ -34,9 +35,13 @@ def train(
                 earlier = start or simulate(data, partition, sequel[0], seed, None, cores)
                 training = go_on(earlier, sequel[1], data, partition, plan, seed, cores)
             else:
-                training = simulate(data, partition, plan, seed, stop, cores)
+                earlier = training = simulate(data, partition, plan, seed, stop, cores)
         for name, seconds in (("train_seconds", watch.wall), ("train_cpu_seconds", watch.cpu)):
             training.timings[name] = seconds + (start.timings[name] if start else 0)
+        if start:
+            training.label_counts = start.label_counts
+        elif checks_labels(plan):  # after the watch, since it is no part of the method's cost
+            training.label_counts = count_by_group(data, partition, plan, seed, earlier.facts.rounds, cores)
         first, *_ = training.models.deployed(partition.names)
         training.timings["inference_ms_per_row"] = _latency(first, data.x[data.test])
     return training

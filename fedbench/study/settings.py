@@ -21,6 +21,7 @@ from fedbench.models.kinds import MODELS
 from fedbench.models.learner import Train
 from fedbench.partition import PARTITIONERS
 from fedbench.simulation.clock import Clock
+from fedbench.simulation.label_check import check_plan, checks_labels
 from fedbench.simulation.participation import Participation
 from fedbench.simulation.plan import SimulatedPlan
 from fedbench.study.keys import Inherited, Layer, merge, overlap, unmarked
@@ -96,6 +97,17 @@ class Settings(SimulatedPlan):
                 raise InputError(f"{kind} learns what is normal. Set data.train_on=normal and data.task=binary.")
             if not self.decision.is_fitted:
                 raise InputError(f"{kind} gives no probability. Set decision.false_alarm_budget, such as 0.01.")
+        if checks_labels(self):
+            self._check_label_check()
+
+    def _check_label_check(self) -> None:
+        check_plan(self)
+        if self.data.train_on == "normal":
+            raise InputError("label_check compares classes, but with data.train_on=normal a model learns only one.")
+        if self.data.split == "site":
+            raise InputError(
+                "label_check leaves sites out by itself, and data.split=site would do so again. Choose another split."
+            )
 
 
 def has_real_sites(partition: Kind) -> bool:
