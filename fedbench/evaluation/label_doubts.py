@@ -68,13 +68,15 @@ def _of_label(own: Ints, others: Ints, site: int, label: int) -> Finding:
     wrong = int(contradicted.sum())
     peers = others[others[:, label].sum(1) >= FEWEST_ROWS, label]
     expected = float(np.median(1 - peers[:, label] / peers.sum(1))) if len(peers) else NAN
+    at_least = _at_least(wrong, rows)
+    stands_out = at_least > expected + MARGIN
     if rows < FEWEST_ROWS:
         verdict = FEW_ROWS
     elif len(peers) < FEWEST_PEERS:
         verdict = FEW_PEERS
-    elif _at_least(wrong, rows) > max(expected + MARGIN, FACTOR * expected):
+    elif stands_out and at_least > FACTOR * expected:
         verdict = DOUBTED
-    elif expected >= MOST_ERRORS or _is_given_to_anything(others.sum(0), label):
+    elif stands_out or expected >= MOST_ERRORS or _is_given_to_anything(others.sum(0), label):
         verdict = NOT_LEARNT
     else:
         verdict = AGREES

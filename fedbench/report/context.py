@@ -204,6 +204,11 @@ class Report:
         """The scope of each of its clients."""
         return self.scopes(variant, ["client:"])
 
+    def flagged(self, variant: Variant, metric: str, value: float = 1) -> dict[int, list[str]]:
+        """For each seed, the names of the clients at which the metric has that value."""
+        own = {scope_name(scope): self.values(variant.name, metric, scope) for scope in self.clients(variant.name)}
+        return {seed: [name for name in own if own[name][k] == value] for k, seed in enumerate(self.seeds)}
+
     def scopes(self, variant: str, wanted: Iterable[str]) -> list[str]:
         """Those of the wanted scopes that it has. One that ends in a colon stands for all of its kind."""
         held = self._scopes.get(variant, ())

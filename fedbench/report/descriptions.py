@@ -88,6 +88,13 @@ def model_of(variant: Variant) -> str:
     return _words(variant.settings["model"], MODELS, "the model")
 
 
+def attack_of(variant: Variant) -> str:
+    """Such as "2 hostile clients sending noise"."""
+    poison = variant.settings["poison"]
+    attack = {key: value for key, value in poison.items() if key not in ("clients", "start")}
+    return f"{plural(poison['clients'], 'hostile client')} {_words(attack, ATTACKS, 'making the attack')}"
+
+
 def _clients(report: Report, variant: Variant) -> str:
     """Such as "10 simulated clients with the same mix of classes (IID)"."""
     number = len(report.clients(variant.name))  # none if every run failed
@@ -122,9 +129,7 @@ def _extras(variant: Variant) -> Iterator[str]:
     if variant.kind("refit") == "head":
         yield "a refitted output layer"
     if variant.attacked:
-        poison = variant.settings["poison"]
-        attack = {key: value for key, value in poison.items() if key not in ("clients", "start")}
-        yield f"{plural(poison['clients'], 'hostile client')} {_words(attack, ATTACKS, 'making the attack')}"
+        yield attack_of(variant)
     privacy = variant.settings["privacy"]
     if variant.reads("privacy") and privacy["epsilon"] is not None:
         yield f"noise for differential privacy (ε = {privacy['epsilon']:g})"

@@ -42,7 +42,10 @@ SECTIONS: dict[str, BlockList] = {
         },
         {"kind": "ranking", "name": "comparison", "metrics": ["accuracy", "macro_f1"]},
     ],
-    "Hostile clients and doubtful labels": [{"kind": "hostile_clients", "name": "hostile_clients"}],
+    "Hostile clients and doubtful labels": [
+        {"kind": "hostile_clients", "name": "hostile_clients"},
+        {"kind": "label_check", "name": "label_check"},
+    ],
     "The paper's tables and figures": [{"kind": "paper"}],
     "Domains": [
         {
@@ -127,7 +130,7 @@ SECTIONS: dict[str, BlockList] = {
     "Data and settings": [{"kind": "provenance"}, {"kind": "preparation"}, {"kind": "settings"}],
 }
 # Above the list of sections: the answer, and any reason to doubt it.
-OPENING: BlockList = [{"kind": "answer"}, {"kind": "cautions"}, {"kind": "unreal_sites"}]
+OPENING: BlockList = [{"kind": "answer"}, {"kind": "cautions"}, {"kind": "doubted_labels"}, {"kind": "unreal_sites"}]
 PAGE: BlockList = [
     *OPENING,
     *({"kind": "section", "title": title, "blocks": blocks} for title, blocks in SECTIONS.items()),
