@@ -88,3 +88,13 @@ def exports(folder, rows=3000, drift=False):
         folder.mkdir(exist_ok=True)
         files[name].to_csv(folder / f"{name}.csv", index=False)
     return files
+
+
+def careless_sites(careless="careless"):
+    """Four sites in one table. One labels its floods normal, and only `lone` has worms."""
+    rng, tables = np.random.default_rng(0), []
+    for site in (careless, "lone", "north", "south"):
+        attack = np.repeat(["normal", "flood", "worm"], [200, 100, 50 if site == "lone" else 0])
+        columns = {"rate": rng.normal(6 * (attack == "flood")), "fan": rng.normal(6 * (attack == "worm"))}
+        tables.append(pd.DataFrame(columns).assign(site=site, attack="normal" if site == careless else attack))
+    return pd.concat(tables, ignore_index=True)

@@ -38,6 +38,9 @@ class Broken(Scalar):
 class Narrow(Scalar):
     def target_rows(self, x, y):
         return x[:, :1]
+class Mean:
+    def aggregate(self, weights, updates):
+        return weights + sum(update.delta for update in updates) / len(updates)
 """
 
 
@@ -124,3 +127,22 @@ def test_results_say_who_was_hostile_and_what_they_got(workspace):
     called = load_model(results.folder / "runs/backdoor/0").predict(triggered)
     assert missed["backdoor"] == pytest.approx((called["predicted"] == "normal").mean())
     assert missed["backdoor"] > missed["none_backdoor"] + 0.3
+
+
+def test_attacks_reach_every_kind_of_training(workspace):
+    Path("own.py").write_text(PLUG_INS)
+    trainings = {
+        "refit": {"refit": {"kind": "head"}},
+        **{kind: {"personal": {"kind": kind}} for kind in ("finetune", "fedper", "ditto")},
+        "private": {"privacy": {"clip": 1}, "train": {"class_weight": "none"}},
+        "partial": {"participation": {"fraction": 0.75, "dropout": 0.1}, "compression": {"kind": "topk"}},
+        "fedbuff": {"strategy": {"kind": "fedbuff", "buffer": 3}},
+        "own": {"strategy": {"kind": "own.py:Mean"}},
+    }
+    attacks = {"none": {"kind": "hide", "clients": 0}} | {k: {"kind": k, "clients": 2} for k in ("hide", "sign_flip")}
+    variants = {f"{a}_{b}": keys | {"poison": attacks[b]} for a, keys in trainings.items() for b in attacks}
+    results = run({"partition": {"kind": "iid"}, "train": {"lr": 0.01}, "variants": variants})
+    loss = results.table()["log_loss"]
+    for name in trainings:
+        assert loss[f"{name}_hide"] > loss[f"{name}_none"], name
+        assert loss[f"{name}_sign_flip"] != loss[f"{name}_none"], name
