@@ -6,6 +6,7 @@ from fedbench.report.findings.baseline import gain_over_baseline
 from fedbench.report.findings.claims import claims_held, claims_of_paper
 from fedbench.report.findings.federating import best_variant, cost_of_federating
 from fedbench.report.findings.privacy import cost_of_privacy
+from fedbench.report.findings.robustness import best_defence
 from fedbench.report.findings.sites import worth_to_sites
 from fedbench.report.findings.sweep import effect_of_sweep
 from fedbench.report.findings.tuning import gain_of_tuning
@@ -19,6 +20,7 @@ FINDINGS = (
     worth_to_sites,
     cost_of_privacy,
     claims_held,
+    best_defence,
     effect_of_sweep,
     gain_over_baseline,
     cost_of_federating,
