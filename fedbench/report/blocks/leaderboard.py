@@ -30,7 +30,7 @@ def boards(report: Report) -> dict[str, list[Variant]]:
     Other test rows, or other swept values, get a board of their own.
     """
     ranked = report.ranked()
-    federated = [variant for variant in report.variants.values() if variant.role == "federated"]
+    federated = [v for v in report.variants.values() if v.role == "federated" and not v.attacked]
     partitions = {name: _partition(variant) for name, variant in report.variants.items()}
     several_rows = len({variant.test_rows for variant in federated}) > 1
     found: dict[str, list[Variant]] = {}
