@@ -33,11 +33,13 @@ SITES, SEED = 3, 1
 TOP_K = {"kind": "topk", "error_feedback": True}
 SGD = {"optimizer": "sgd", "lr": 0.05}
 NORMAL_ONLY = {"task": "binary", "train_on": "normal"}
+THRIFTY_TREES = {"kind": "boosted_trees", "trees": 8, "depth": 3, "patience": 2, "round_bins": 8, "gradient_bits": 3}
 CASES = {
     "central": {"strategy": {"kind": "central", "patience": 2}},
     "central forest": {"strategy": {"kind": "central"}, "model": {"kind": "random_forest", "trees": 3}},
     "local": {"strategy": {"kind": "local"}},
     "histogram": {"strategy": {"kind": "histogram"}, "model": {"kind": "boosted_trees", "trees": 3, "depth": 3}},
+    "trees that stop": {"strategy": {"kind": "histogram"}, "model": THRIFTY_TREES, "participation": {"dropout": 0.2}},
     "fedavg": {"participation": {"fraction": 0.7, "dropout": 0.2}, "compression": TOP_K},
     "fedasync": {"strategy": {"kind": "fedasync"}, "compression": {"kind": "int8"}},
     "fedavgm": {"strategy": {"kind": "fedavgm"}, "model": {"kind": "logistic"}},

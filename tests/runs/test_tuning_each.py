@@ -38,7 +38,7 @@ def tuned(overrides=None, trials=3, data=None, only=()):
 
 
 def searches():
-    return pd.read_csv("out/searches.csv", float_precision="round_trip")
+    return pd.read_csv("out/searches.csv")
 
 
 def test_each_variant_gets_the_same_trials_and_its_best_settings(workspace):
