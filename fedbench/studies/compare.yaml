@@ -23,3 +23,7 @@ variants:
   fedprox_skewed: {partition: {kind: dirichlet}, train: {mu: 0.01}, strategy: {kind: fedavg}}
   local_skewed: {partition: {kind: dirichlet}, strategy: {kind: local}}
   trees_skewed: {partition: {kind: dirichlet}, model: {kind: boosted_trees}, strategy: {kind: histogram}}
+  trees_tuned:  # one setting for all data sets: see docs/trees.md
+    partition: {kind: dirichlet}
+    model: {kind: boosted_trees, trees: 100, patience: 8, bins: 256, round_bins: 32, gradient_bits: 3}
+    strategy: {kind: histogram}

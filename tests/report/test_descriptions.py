@@ -42,7 +42,7 @@ def test_an_attack_and_its_defence_are_put_into_words(tmp_path):
     )
 
 
-@pytest.mark.parametrize("study", ["leaderboard", "calibration", "routing", "privacy", "benchmark"])
+@pytest.mark.parametrize("study", ["leaderboard", "calibration", "routing", "privacy", "benchmark", "robustness"])
 def test_each_built_in_variant_has_words_of_its_own(tmp_path, study):
     variants = {}
     for name, settings in Study.load(study).variants.items():

@@ -67,7 +67,8 @@ def test_an_attack_that_fails_a_run_is_the_worst(tmp_path, values, words):
     table, chart, *_ = parts(results, "robustness", name="r")
     assert [texts(table, column)["median"] for column in table.columns[-3:]] == ["sign_flip", words, ""]
     assert isinstance(chart, Chart)
-    assert [text.get_text() for text in chart.figure.axes[0].texts] == "85.0 20.0 85.0 82.0 failed 75.0".split()
+    cells = [text.get_text() for text in chart.figure.axes[0].texts]
+    assert cells == ["85.0", "20.0", "85.0", "82.0", "failed", "75.0"]
     assert "20.0 for fedavg" in answer(results)
 
 
@@ -126,5 +127,7 @@ def test_the_study_shows_a_median_withstand_what_ruins_fedavg(read_page):
     only = [f"{base}_iid_poison-{attack}" for base, attack in (("fedavg", "none"), ("median", "none"))]
     only += ["fedavg_iid_poison-sign_flip_clients2", "median_iid_poison-sign_flip"]
     page = read_page(run("robustness", changes, only=only, out="out", jobs=1, track=False).folder)
-    lost = {name: float(page.row("robustness", name)["Lost (points)"].replace("−", "-")) for name in ("fedavg", "median")}
+    lost = {
+        name: float(page.row("robustness", name)["Lost (points)"].replace("−", "-")) for name in ("fedavg", "median")
+    }
     assert lost["fedavg"] > 30 > 15 > lost["median"]

@@ -65,18 +65,19 @@ def test_each_point_is_one_variant_whose_name_needs_only_its_own_values(alphas, 
 @pytest.mark.parametrize(
     ("sweep", "crossed"),
     [
-        ("partition.alpha=[1]", "fedavg_skewed fedprox_skewed local_skewed trees_skewed"),
-        ("rounds=[1]", "dnn fedavg_iid fedavg_skewed fedprox_skewed local_skewed"),
-        ("model.hidden=[[8, 4]]", "fedavg_iid fedavg_skewed fedprox_skewed local_skewed"),  # dnn sets its own
+        ("partition.alpha=[1]", "fedavg_skewed refit_skewed fedprox_skewed local_skewed trees_skewed trees_tuned"),
+        ("rounds=[1]", "dnn fedavg_iid fedavg_skewed refit_skewed fedprox_skewed local_skewed"),
+        # dnn sets its own layers, and trees_tuned its own number of trees.
+        ("model.hidden=[[8, 4]]", "fedavg_iid fedavg_skewed refit_skewed fedprox_skewed local_skewed"),
         ("model.trees=[3]", "rf lightgbm trees_skewed"),
-        ("compression.kind=[topk]", "fedavg_iid fedavg_skewed fedprox_skewed"),
+        ("compression.kind=[topk]", "fedavg_iid fedavg_skewed refit_skewed fedprox_skewed"),
         ("data.log=[false]", " ".join(Study.load("compare").variants)),
     ],
 )
 def test_only_the_variants_that_read_a_key_are_crossed(sweep, crossed):
     study = Study.load("compare", [f"sweep.{sweep}"])
     assert [swept.base for swept in study.sweep.values()] == crossed.split()
-    assert len(study.variants) == 9
+    assert len(study.variants) == 11
 
 
 def test_a_key_that_a_variant_would_refuse_leaves_it_alone():
