@@ -1,7 +1,7 @@
 name: robustness
 title: What hostile clients do, and what stops them
-# The training settings were chosen on the validation rows of seed 0's split. All seeds share that split, or those
-# rows would be another seed's test rows.
+# The training settings and `mix_geometric` were chosen on the validation rows of seed 0's split. All seeds share that
+# split, or those rows would be another seed's test rows.
 data: {split_seed: 0}
 seeds: [0, 1, 2]
 rounds: 30
@@ -26,7 +26,16 @@ variants:
   geometric_median: {strategy: {kind: geometric_median}, poison: {clients: 2}}
   centered_clipping: {strategy: {kind: centered_clipping}, poison: {clients: 2}}
   fltrust: {strategy: {kind: fltrust}, trusted_rows: 200}
-  combined: {strategy: {kind: trimmed_mean, hostile: 2, clip: adaptive, mix: true}, poison: {clients: 2}}
-  combined_4: {strategy: {kind: trimmed_mean, hostile: 4, clip: adaptive, mix: true}, poison: {clients: 4}}
+  clip_mix_trim: {strategy: {kind: trimmed_mean, hostile: 2, clip: adaptive, mix: true}, poison: {clients: 2}}
+  mix_geometric: {strategy: {kind: geometric_median, hostile: 2, mix: true}, poison: {clients: 2}}
+  mix_geometric_4: {strategy: {kind: geometric_median, hostile: 4, mix: true}, poison: {clients: 4}}
+  mix_geometric_refit:
+    strategy: {kind: geometric_median, hostile: 2, mix: true}
+    refit: {kind: head}
+    poison: {clients: 2}
+  trees:  # they send no updates, so only the attacks on rows reach them
+    model: {kind: boosted_trees}
+    strategy: {kind: histogram}
+    sweep: {poison.kind: [none, label_flip, hide, backdoor]}
   # What the targeted attacks' miss rates are when nobody makes them.
   control: {strategy: {kind: fedavg}, poison: {clients: 0}, sweep: {poison.kind: [hide, backdoor]}}
