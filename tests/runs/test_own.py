@@ -23,7 +23,7 @@ class Half:
 """
 
 
-@pytest.mark.parametrize("page", ["own-data.md", "own-method.md", "predicting.md", "sites.md"])
+@pytest.mark.parametrize("page", ["attacks.md", "own-data.md", "own-method.md", "predicting.md", "sites.md"])
 def test_the_docs_examples_run(cli, csv, page, monkeypatch):
     load = Study.load.__func__
     small = {"rounds": 1, "seeds": [0]}
