@@ -16,7 +16,7 @@ from fedbench.evaluation.metrics import NAN
 FEWEST_ROWS = 20  # of a label at a site, to judge it or to compare with it
 FEWEST_PEERS = 2  # with one, nothing says which of the two is right
 MOST_ERRORS = 0.5  # a model that is wrong this often at the other sites is no witness
-MARGIN, FACTOR = 0.1, 2  # far more: by this share of the rows, and so many times as often
+MARGIN, FACTOR = 0.1, 2  # far more: by this part of the other labels' share, and so many times as often
 CHANCE = 0.001  # that a site's true share lies below the bound which is held against it
 
 # Verdicts, as they are stored. After the first two, each is a reason why the check cannot tell.
@@ -69,7 +69,9 @@ def _of_label(own: Ints, others: Ints, site: int, label: int) -> Finding:
     peers = others[others[:, label].sum(1) >= FEWEST_ROWS, label]
     expected = float(np.median(1 - peers[:, label] / peers.sum(1))) if len(peers) else NAN
     at_least = _at_least(wrong, rows)
-    stands_out = at_least > expected + MARGIN
+    # Where 5% of the rows are attacks, a site that hides them all is contradicted on only 5% of its normal labels.
+    could_hide = 1 - others[:, label].sum() / max(others.sum(), 1)
+    stands_out = at_least > expected + MARGIN * could_hide
     if rows < FEWEST_ROWS:
         verdict = FEW_ROWS
     elif len(peers) < FEWEST_PEERS:

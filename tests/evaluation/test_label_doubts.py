@@ -31,10 +31,16 @@ def test_a_site_that_hides_attacks_is_doubted_though_a_peer_does_too():
 
 @pytest.mark.parametrize("rows", [20, 100, 1000])
 def test_a_doubt_needs_an_excess_that_chance_does_not_explain(rows):
-    tests = (binomtest(k, rows, 0.02 + 0.1, alternative="greater") for k in range(rows))
+    tests = (binomtest(k, rows, 0.02 + 0.1 / 2, alternative="greater") for k in range(rows))
     least = next(test.k for test in tests if test.pvalue < 0.001)
     assert verdicts(normal_only(rows, least), HONEST, HONEST) == ["doubted"]
     assert verdicts(normal_only(rows, least - 1), HONEST, HONEST) == ["agrees"]
+
+
+def test_hiding_is_doubted_where_attacks_are_rare():
+    honest = [[9790, 10, 0], [0, 100, 0], [0, 0, 100]]
+    assert verdicts(normal_only(10_000, 210), honest, honest) == ["doubted"]
+    assert verdicts(normal_only(10_000, 20), honest, honest) == ["agrees"]
 
 
 @given(st.lists(st.lists(st.integers(0, 1000), min_size=3, max_size=3), min_size=3, max_size=6))
