@@ -56,7 +56,9 @@ def read_study(path: Path, extending: tuple[Path, ...] = ()) -> Layer:
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold keys and values, such as `rounds: 20`.")
     values = inherit({"name": path.stem, **_beside(values, path.parent)}, path.parent, (*extending, path.resolve()))
-    return values | {"variants": _written_out(values["variants"])} if path.parent == BUILT_IN else values
+    if path.parent == BUILT_IN and not values.get("sweep"):  # a study's own sweep makes a family of every variant
+        return values | {"variants": _written_out(values["variants"])}
+    return values
 
 
 def _written_out(variants: dict[str, Layer]) -> dict[str, Layer]:

@@ -116,8 +116,17 @@ def test_every_defence_of_the_study_meets_every_attack_and_trains_like_fedavg():
         if settings.poison.get("clients"):
             row = study.sweep[name].base, repr(settings.partition), settings.poison["clients"]
             met.setdefault(row, set()).add(settings.poison["kind"])
-    assert {len(attacks) for attacks in met.values()} == {7}
-    assert len({repr((settings.model, settings.train, settings.rounds)) for settings in study.variants.values()}) == 1
+    assert {(row[0] == "trees", len(attacks)) for row, attacks in met.items()} == {(False, 7), (True, 3)}
+    networks = [settings for settings in study.variants.values() if settings.model["kind"] == "mlp"]
+    assert len({repr((settings.model, settings.train, settings.rounds)) for settings in networks}) == 1
+
+
+def test_a_variant_with_its_own_sweep_keeps_its_name():
+    study = Study.load("robustness", ["variants.trees.model.depth=3"], only=["trees"])
+    assert len(study.variants) == 3 * (1 + 3 * 2)
+    assert {(settings.model["kind"], settings.model["depth"]) for settings in study.variants.values()} == {
+        ("boosted_trees", 3)
+    }
 
 
 @pytest.mark.report
