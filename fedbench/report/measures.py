@@ -39,14 +39,16 @@ def by_seed(results: Results) -> Mapping[ValueKey, Floats]:
     rows = pd.concat([metrics, own.assign(scope=OWN), results.timings.assign(scope="all")])
     wide = rows.pivot(index=["variant", "scope", "metric"], columns="seed", values="value")
     values = dict(zip(wide.index, wide.reindex(columns=results.manifest["seeds"]).to_numpy(float), strict=True))
-    last_rounds = results.rounds.groupby(["variant", "seed"])["round"].max()  # a training may stop early
+    last_rounds = results.rounds.groupby(["variant", "seed"])[
+        "round"
+    ].max()  # a training may stop early, or add a refit
     for name, variant in results.manifest["variants"].items():
         if (accuracy := values.get((name, "all", "accuracy"))) is not None:
             values[name, "all", "error_rate"] = 1 - accuracy
         if (up := values.get((name, "all", "bytes_up"))) is not None:
             values[name, "all", "bytes_total"] = up + values[name, "all", "bytes_down"]
             rounds = [last_rounds.get((name, seed), variant["facts"]["rounds"]) for seed in results.manifest["seeds"]]
-            values[name, "all", "bytes_up_per_round"] = up / rounds
+            values[name, "all", "bytes_up_per_round"] = up / np.minimum(rounds, variant["facts"]["rounds"])
     for name, scope, metric in list(values):
         if metric == "tp":
             with np.errstate(invalid="ignore"):  # a client may have no test rows
