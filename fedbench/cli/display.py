@@ -11,6 +11,8 @@ from fedbench.cli.terminal import console
 from fedbench.evaluation.table import METRICS
 from fedbench.report.answer import answer
 from fedbench.report.claims import claim_lines
+from fedbench.report.context import Report
+from fedbench.report.incidents import incidents
 from fedbench.report.shortfall import SHORT_OF_ROWS, shortfalls
 from fedbench.results.index import Collection
 from fedbench.results.results import Results
@@ -35,7 +37,7 @@ def show_results(results: Results, has_report: bool, match: str | None = None) -
         out.print(note, soft_wrap=True)
     if not results.metrics.empty:
         out.print(comparison(results))
-    for line in claim_lines(results):
+    for line in [*incidents(Report(results)), *claim_lines(results)]:
         out.print(line, soft_wrap=True)
     if tuning := manifest["tuning"]:
         best = " ".join(f"{key}={value}" for key, value in tuning["best"].items()) or "its own settings"

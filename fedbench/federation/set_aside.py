@@ -23,6 +23,7 @@ class SetAside:
 
     def __init__(self, names: Sequence[str], training: int) -> None:
         self.names, self.counts = names, [0] * len(names)
+        self.rounds_skipped = 0  # by a robust strategy, for want of updates
         self.too_many = min(training // 2 + 1, ENOUGH)
         self.since_good: dict[str, dict[int, MalformedError]] = defaultdict(dict)  # by task, then by site
 
@@ -45,4 +46,7 @@ class SetAside:
 
     def totals(self) -> Scoped:
         counts = {f"client:{name}": count for name, count in zip(self.names, self.counts, strict=True)}
-        return {scope: {"replies_set_aside": float(n)} for scope, n in ({"all": sum(self.counts)} | counts).items()}
+        totals = {scope: {"replies_set_aside": float(n)} for scope, n in ({"all": sum(self.counts)} | counts).items()}
+        if self.rounds_skipped:
+            totals["all"]["rounds_skipped"] = float(self.rounds_skipped)
+        return totals

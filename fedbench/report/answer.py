@@ -49,6 +49,8 @@ def _grounds(report: Report) -> str:
         cautions.append(f"{failed:,} of {plural(len(report.variants) * len(report.seeds), 'run')} failed")
     if all(_is_guessing(report, variant) for variant in report.select()):
         cautions.append("no model does better than a guess")
+    if any(variant.attacked for variant in report.select()) and not best_defence(report):  # which says so itself
+        cautions.append("some clients were hostile")
     if doubts(report):
         cautions.append("see the warnings about the data")
     data = report.data_name

@@ -29,4 +29,5 @@ class Defended(InRounds):
                 f"No round had the {formula} = {fewest} updates that the strategy needs, so nothing was trained. "
                 "Lower strategy.hostile or participation.dropout."
             )
+        link.set_aside.rounds_skipped = job.plan.rounds - self.built.rounds_used
         return models

@@ -30,17 +30,17 @@ BLIND_SPOT = "An attack that only one client has, and labels normal, can pass un
 @block
 def doubted_labels(report: Report) -> Parts:
     """For the top of the page. Where the study made clients hostile, a doubt is no news."""
-    found = [(variant, _doubted(report, variant)) for variant in _checked(report) if not variant.attacked]
+    found = [(variant, _doubted(report, variant)) for variant in checked_variants(report) if not variant.attacked]
     if items := [f"{variant.label}: {names}." for variant, names in found if names]:
         yield Bullets("The label check doubts some clients' labels:", items, warning=True)
 
 
 @block
 def label_check(report: Report, name: str) -> Parts:
-    if not (checked := _checked(report)):
+    if not (checked := checked_variants(report)):
         return
     yield Paragraph(METHOD)
-    yield Bullets("Its verdicts:", [_verdict(report, variant) for variant in checked])
+    yield Bullets("Its verdicts:", [verdict_on(report, variant) for variant in checked])
     yield _by_seed(report, name, checked)
     runs = [(v, seed, read_run_table(report.run_path(v.name, seed), "labels")) for v in checked for seed in v.seeds]
     if rows := [[v.label, str(seed), *row] for v, seed, table in runs for row in _evidence(table)]:
@@ -53,7 +53,7 @@ def label_check(report: Report, name: str) -> Parts:
         yield Table(f"{name}_unchecked", caption, columns, rows, folded=len(rows) > LONGEST_OPEN_TABLE)
 
 
-def _checked(report: Report) -> list[Variant]:
+def checked_variants(report: Report) -> list[Variant]:
     return [variant for variant in report.select() if variant.reads("label_check") and variant.settings["label_check"]]
 
 
@@ -65,7 +65,7 @@ def _doubted(report: Report, variant: Variant) -> str:
     return listed([f"{name} (in {n} of {len(variant.seeds)} seeds)" for name, n in seeds.most_common()])
 
 
-def _verdict(report: Report, variant: Variant) -> str:
+def verdict_on(report: Report, variant: Variant) -> str:
     share = report.number(variant.name, "labels_checked").mean
     if share == 0:
         return f"{variant.label}: it cannot tell for any client."

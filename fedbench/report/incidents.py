@@ -1,0 +1,35 @@
+"""What happened in training that the scores do not show, in lines for the terminal."""
+
+import numpy as np
+
+from fedbench.report.blocks.labels import checked_variants, verdict_on
+from fedbench.report.blocks.robustness import SET_ASIDE, skipped_rounds
+from fedbench.report.context import Report
+from fedbench.report.parts import listed, plain
+
+MOST_LINES = 5  # of each kind
+
+
+def incidents(report: Report) -> list[str]:
+    verdicts = [f"Label check, {verdict_on(report, variant)}" for variant in checked_variants(report)]
+    lines = [*_hostile(report), *_set_aside(report), *_first(skipped_rounds(report)), *_first(verdicts)]
+    return [plain(line) for line in lines]
+
+
+def _hostile(report: Report) -> list[str]:
+    attacked = [variant for variant in report.select() if variant.attacked]
+    if not attacked:
+        return []
+    return [
+        f"Some clients were hostile in {listed([variant.label for variant in attacked], 3)}. The report says which."
+    ]
+
+
+def _set_aside(report: Report) -> list[str]:
+    names = [variant.label for variant in report.select() if np.nansum(report.values(variant.name, SET_ASIDE))]
+    return [f"The server set bad replies aside in {listed(names, 3)}. The report says whose."] if names else []
+
+
+def _first(lines: list[str]) -> list[str]:
+    rest = len(lines) - MOST_LINES
+    return [*lines[:MOST_LINES], f"The report has {rest:,} more of these."] if rest > 0 else lines
