@@ -5,6 +5,7 @@ from typing import Any
 
 from fedbench.report.context import Report, Variant
 from fedbench.report.parts import capitalised, joined, plural, value_text
+from fedbench.report.places import describe
 
 # Braces take the section's own keys.
 MODELS = {
@@ -216,3 +217,7 @@ def _dotted(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in settings.items():
         found |= _dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return found
+
+
+def skew_label(variant: Variant) -> str:
+    return describe({key: value for key, value in variant.settings["partition"].items() if key != "clients"})

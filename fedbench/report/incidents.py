@@ -1,10 +1,9 @@
-"""What happened in training that the scores do not show, in lines for the terminal."""
+"""What happened in training that the scores do not show."""
 
 import numpy as np
 
-from fedbench.report.blocks.labels import checked_variants, verdict_on
-from fedbench.report.blocks.robustness import SET_ASIDE, skipped_rounds
 from fedbench.report.context import Report
+from fedbench.report.label_verdicts import checked_variants, verdict_on
 from fedbench.report.parts import listed, plain
 
 MOST_LINES = 5  # of each kind
@@ -14,6 +13,18 @@ def incidents(report: Report) -> list[str]:
     verdicts = [f"Label check, {verdict_on(report, variant)}" for variant in checked_variants(report)]
     lines = [*_hostile(report), *_set_aside(report), *_first(skipped_rounds(report)), *_first(verdicts)]
     return [plain(line) for line in lines]
+
+
+def skipped_rounds(report: Report) -> list[str]:
+    most = (
+        (variant, np.nan_to_num(report.values(variant.name, "rounds_skipped")).max()) for variant in report.select()
+    )
+    return [
+        f"{variant.label} skipped up to {rounds:,.0f} of {variant.facts['rounds']:,} rounds, which had too few updates "
+        "for its strategy.hostile."
+        for variant, rounds in most
+        if rounds
+    ]
 
 
 def _hostile(report: Report) -> list[str]:
@@ -26,7 +37,9 @@ def _hostile(report: Report) -> list[str]:
 
 
 def _set_aside(report: Report) -> list[str]:
-    names = [variant.label for variant in report.select() if np.nansum(report.values(variant.name, SET_ASIDE))]
+    names = [
+        variant.label for variant in report.select() if np.nansum(report.values(variant.name, "replies_set_aside"))
+    ]
     return [f"The server set bad replies aside in {listed(names, 3)}. The report says whose."] if names else []
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from fedbench.report.context import Report, Variant
+from fedbench.report.descriptions import skew_label
 from fedbench.report.drawing import DOMAIN_COLOURS, MARKERS, REFERENCE_COLOURS, VARIANT_COLOURS, variant_style
-from fedbench.report.places import describe
 
 MOST_LINES = 5  # in a panel, besides the reference
 
@@ -31,10 +31,6 @@ def groups(variants: Sequence[Variant]) -> list[list[Variant]]:
 
 def partition_label(variant: Variant) -> str:
     return str(variant.settings["partition"]["kind"])
-
-
-def skew_label(variant: Variant) -> str:
-    return describe({key: value for key, value in variant.settings["partition"].items() if key != "clients"})
 
 
 def styles(report: Report) -> dict[str, dict[str, Any]]:

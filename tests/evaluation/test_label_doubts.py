@@ -65,8 +65,7 @@ def test_where_it_cannot_tell(own, others, verdict):
 
 
 def test_each_site_is_judged_by_the_model_that_left_it_out():
-    sound, contradicting = np.array([HONEST] * 3), np.array([normal_only(100, 90), HONEST, HONEST])
+    sound, contradicting = np.array([HONEST] * 3), np.array([normal_only(100, 90), *[HONEST] * 3])
     found = judge_labels([GroupCounts([2], None), GroupCounts([1], contradicting), GroupCounts([0], sound)])
-    assert [(each.site, each.verdict) for each in found] == [(0, "agrees")] * 3 + [(1, "agrees")] * 3 + [
-        (2, "no_model")
-    ]
+    expected = [(0, "agrees")] * 3 + [(1, "agrees")] * 3 + [(2, "no_model")]
+    assert [(each.site, each.verdict) for each in found] == expected

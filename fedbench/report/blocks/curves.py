@@ -11,13 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from fedbench.report.context import Report, Variant
+from fedbench.report.descriptions import skew_label
 from fedbench.report.drawing import (
     label,
     legend,
     panels,
     room,
 )
-from fedbench.report.looks import MOST_LINES, base_styles, groups, partition_label, skew_label, styles
+from fedbench.report.looks import MOST_LINES, base_styles, groups, partition_label, styles
 from fedbench.report.measures import heading
 from fedbench.report.notes import band_note, rare_note
 from fedbench.report.parts import Chart, shorten

@@ -1,13 +1,11 @@
 """The label check: whose labels it doubts, on what evidence, and where it cannot tell."""
 
-from collections import Counter
-
-import numpy as np
 import pandas as pd
 
 from fedbench.evaluation import label_doubts as rule
 from fedbench.report.context import Report, Variant
-from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, count, listed, plural
+from fedbench.report.label_verdicts import checked_variants, doubted_clients, percent_down, verdict_on
+from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, count, listed
 from fedbench.report.registry import Parts, block
 from fedbench.results.stored import read_run_table
 
@@ -30,7 +28,9 @@ BLIND_SPOT = "An attack that only one client has, and labels normal, can pass un
 @block
 def doubted_labels(report: Report) -> Parts:
     """For the top of the page. Where the study made clients hostile, a doubt is no news."""
-    found = [(variant, _doubted(report, variant)) for variant in checked_variants(report) if not variant.attacked]
+    found = [
+        (variant, doubted_clients(report, variant)) for variant in checked_variants(report) if not variant.attacked
+    ]
     if items := [f"{variant.label}: {names}." for variant, names in found if names]:
         yield Bullets("The label check doubts some clients' labels:", items, warning=True)
 
@@ -53,33 +53,6 @@ def label_check(report: Report, name: str) -> Parts:
         yield Table(f"{name}_unchecked", caption, columns, rows, folded=len(rows) > LONGEST_OPEN_TABLE)
 
 
-def checked_variants(report: Report) -> list[Variant]:
-    return [variant for variant in report.select() if variant.reads("label_check") and variant.settings["label_check"]]
-
-
-def _doubted(report: Report, variant: Variant) -> str:
-    """Such as "north (in 4 of 5 seeds)". Empty if there are none."""
-    seeds = Counter(name for names in report.flagged(variant, "doubted").values() for name in names)
-    if len(variant.seeds) == 1:
-        return listed(list(seeds))
-    return listed([f"{name} (in {n} of {len(variant.seeds)} seeds)" for name, n in seeds.most_common()])
-
-
-def verdict_on(report: Report, variant: Variant) -> str:
-    share = report.number(variant.name, "labels_checked").mean
-    if share == 0:
-        return f"{variant.label}: it cannot tell for any client."
-    if variant.attacked:
-        doubted, hostile = report.flagged(variant, "doubted"), report.flagged(variant, "hostile")
-        caught = sum(set(hostile[seed]) <= set(doubted[seed]) for seed in variant.seeds)
-        wronged = sum(not set(doubted[seed]) <= set(hostile[seed]) for seed in variant.seeds)
-        seeds = plural(len(variant.seeds), "seed")
-        found = f"it names every hostile client in {caught} of {seeds}, and an honest one in {wronged}"
-    else:
-        found = f"it doubts {_doubted(report, variant) or 'no client'}"
-    return f"{variant.label}: {found}. It could check {_percent(share)} of the training rows."
-
-
 def _by_seed(report: Report, name: str, checked: list[Variant]) -> Table:
     rows: list[dict[str, Cell]] = []
     for variant in checked:
@@ -93,7 +66,7 @@ def _by_seed(report: Report, name: str, checked: list[Variant]) -> Table:
                 "Doubted": listed(doubted[seed]) or ("none" if shares[seed] else "cannot tell"),
                 "Hostile": listed(hostile[seed]),
                 "No verdict on": listed(unjudged[seed]),
-                "Rows checked": _percent(shares[seed]),
+                "Rows checked": percent_down(shares[seed]),
             }
             for seed in variant.seeds
         ]
@@ -101,11 +74,6 @@ def _by_seed(report: Report, name: str, checked: list[Variant]) -> Table:
     cells = [[row[column] for column in columns] for row in rows]
     caption = "The clients whose labels are doubted."
     return Table(name, caption, columns, cells, BLIND_SPOT, folded=len(rows) > LONGEST_OPEN_TABLE)
-
-
-def _percent(share: float) -> Number:
-    """Rounded down, so that 100% means every row."""
-    return Number(np.floor(1000 * share) / 1000, style=".1%")
 
 
 def _evidence(table: pd.DataFrame) -> list[list[Cell]]:

@@ -10,6 +10,7 @@ from fedbench.evaluation.metrics import NAN
 from fedbench.report.context import Report, Variant
 from fedbench.report.defences import Defence, attacks_of, defences
 from fedbench.report.drawing import label, panels, room
+from fedbench.report.incidents import skipped_rounds
 from fedbench.report.measures import heading, mean_and_sd
 from fedbench.report.notes import ALL_ROWS_NOTE, rare_note, spread_note
 from fedbench.report.parts import Bullets, Cell, Chart, Number, Table, count, listed, numbered, shorten
@@ -38,18 +39,6 @@ def robustness(report: Report, name: str) -> Parts:
     yield from _set_aside(report, f"{name}_{SET_ASIDE}")
     if skipped := skipped_rounds(report):
         yield Bullets("Some rounds changed nothing:", skipped, warning=True)
-
-
-def skipped_rounds(report: Report) -> list[str]:
-    most = (
-        (variant, np.nan_to_num(report.values(variant.name, "rounds_skipped")).max()) for variant in report.select()
-    )
-    return [
-        f"{variant.label} skipped up to {rounds:,.0f} of {variant.facts['rounds']:,} rounds, which had too few updates "
-        "for its strategy.hostile."
-        for variant, rounds in most
-        if rounds
-    ]
 
 
 def _worst_cases(report: Report, name: str, title: str, rows: list[Defence], folded: bool) -> Table:

@@ -4,8 +4,8 @@ from math import isfinite
 
 from fedbench.report.context import Report
 from fedbench.report.defences import Defence, attacks_of, defences, quality
+from fedbench.report.descriptions import skew_label
 from fedbench.report.findings.baseline import against_baseline
-from fedbench.report.looks import skew_label
 from fedbench.report.parts import joined, plural
 
 MOST_PARTITIONS = 3  # that the answer names
