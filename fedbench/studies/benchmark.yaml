@@ -15,29 +15,75 @@ sweep:
     values: [{kind: iid}, {kind: dirichlet, alpha: 0.5}, {kind: dirichlet, alpha: 0.1}]
     names: [iid, a05, a01]
 
-# The searched keys hold what `fedbench tune benchmark` found. benchmarks/benchmark/searches.csv has its trials.
+# The searched keys hold what `fedbench tune benchmark` found, to three digits. Its trials are in
+# benchmarks/benchmark/searches.csv.
 variants:
-  majority: {model: {kind: majority}, strategy: {kind: central}}
-  rf: {model: {kind: random_forest}, strategy: {kind: central}}
-  lightgbm: {model: {kind: lightgbm}, strategy: {kind: central}}
+  majority: {strategy: {kind: central}, model: {kind: majority}}
+  rf: {strategy: {kind: central}, model: {kind: random_forest, class_weight: balanced, min_leaf: 1}}
+  lightgbm:
+    strategy: {kind: central}
+    model: {kind: lightgbm, class_weight: none, reg_lambda: 1.57, rate: 0.0391, leaves: 125}
   dnn:
-    model: {kind: mlp, hidden: [256, 128, 64]}
-    train: {epochs: 1, batch_size: 512}
     strategy: {kind: central, patience: 10}
-  trees: {model: {kind: boosted_trees, trees: 100, patience: 8, bins: 256, round_bins: 32, gradient_bits: 3}, strategy: {kind: histogram}}
-  refit: {strategy: {kind: fedavg}, refit: {kind: head}}
-  fedavg: {strategy: {kind: fedavg}, train: {mu: 0}}
-  fedprox: {strategy: {kind: fedavg}, train: {mu: 0.01}}
-  adjusted: {strategy: {kind: fedavg}, train: {logit_adjustment: 1}}
-  scaffold: {strategy: {kind: scaffold}, train: {optimizer: sgd}}
-  fedavgm: {strategy: {kind: fedavgm}}
-  fedadam: {strategy: {kind: fedadam}}
-  fedasync: {strategy: {kind: fedasync}}
-  fedbuff: {strategy: {kind: fedbuff}}
-  finetune: {strategy: {kind: fedavg}, personal: {kind: finetune}}
-  fedper: {strategy: {kind: fedavg}, personal: {kind: fedper}}
-  ditto: {strategy: {kind: fedavg}, personal: {kind: ditto}}
-  local: {strategy: {kind: local}}
+    model: {kind: mlp, hidden: [256, 128, 64], l2: 2.17e-5, dropout: [0]}
+    train: {epochs: 1, batch_size: 512, class_weight: none, lr: 0.000779}
+  trees:
+    strategy: {kind: histogram}
+    model: {kind: boosted_trees, trees: 100, patience: 8, bins: 256, round_bins: 32, gradient_bits: 3,
+            class_weight: sqrt, reg_lambda: 0.442, rate: 0.214, depth: 5}
+  refit:
+    strategy: {kind: fedavg}
+    refit: {kind: head, penalty: 0.265}
+    model: {l2: 4.07e-5, dropout: [0]}
+    train: {class_weight: none, lr: 0.00447}
+  fedavg:
+    strategy: {kind: fedavg}
+    model: {l2: 4.07e-5, dropout: [0]}
+    train: {mu: 0, class_weight: none, lr: 0.00447}
+  fedprox:
+    strategy: {kind: fedavg}
+    model: {l2: 0.0001, dropout: [0]}
+    train: {mu: 0.01, class_weight: none, lr: 0.003}
+  adjusted:
+    strategy: {kind: fedavg}
+    model: {l2: 7.98e-6, dropout: [0]}
+    train: {logit_adjustment: 0.152, class_weight: none, lr: 0.00299}
+  scaffold:
+    strategy: {kind: scaffold}
+    model: {l2: 0.000221, dropout: [0]}
+    train: {optimizer: sgd, class_weight: none, lr: 0.105}
+  fedavgm:
+    strategy: {kind: fedavgm, momentum: 0.237}
+    model: {l2: 4.73e-6, dropout: [0]}
+    train: {class_weight: none, lr: 0.00227}
+  fedadam:
+    strategy: {kind: fedadam, lr: 0.0497}
+    model: {l2: 6.51e-5, dropout: [0]}
+    train: {class_weight: none, lr: 0.00403}
+  fedasync:
+    strategy: {kind: fedasync, mixing: 0.645}
+    model: {l2: 4.07e-5, dropout: [0]}
+    train: {class_weight: none, lr: 0.00447}
+  fedbuff:
+    strategy: {kind: fedbuff, buffer: 7}
+    model: {l2: 2.96e-6, dropout: [0]}
+    train: {class_weight: none, lr: 0.00116}
+  finetune:
+    strategy: {kind: fedavg}
+    personal: {kind: finetune, epochs: 4}
+    model: {l2: 5.91e-6, dropout: [0]}
+    train: {class_weight: none, lr: 0.00214}
+  fedper:
+    strategy: {kind: fedavg}
+    personal: {kind: fedper, layers: 2}
+    model: {l2: 1.61e-6, dropout: [0]}
+    train: {class_weight: none, lr: 0.00226}
+  ditto:
+    strategy: {kind: fedavg}
+    personal: {kind: ditto, mu: 0.0657}
+    model: {l2: 4.07e-5, dropout: [0]}
+    train: {class_weight: none, lr: 0.00447}
+  local: {strategy: {kind: local}, model: {l2: 0.00014, dropout: [0]}, train: {class_weight: none, lr: 0.0018}}
 
 # Each search starts from `start`, and not from the values above, so that tuning again gives none a lead.
 tune:
