@@ -43,7 +43,7 @@ def test_extends_adds_to_another_study(workspace):
     study = Study.load("mine.yaml")
     assert study.name == "mine"
     assert list(study.variants) == [*Study.load("compare").variants, "new"]
-    assert study.variants["rf"].model == {"kind": "random_forest", "trees": 7}
+    assert study.variants["rf"].model == Study.load("compare").variants["rf"].model | {"trees": 7}
 
 
 def test_a_loaded_study_takes_further_changes():
