@@ -170,8 +170,8 @@ def _chart(report: Report, name: str, boards: Boards) -> Chart:
     bar = axes[0].inset_axes((1.03, 0, 0.025, 1))
     figure.colorbar(axes[0].collections[0], bar, label="Points lost", ticks=[0, DARKEST / 2, DARKEST], extend="max")
     notes = [
-        "Mean macro-F1 (out of 100) of each defence under each attack. The colour is what it loses against the best "
-        "result with no attacker in its panel, or against the best of all if there is none.",
+        "Mean macro-F1 (out of 100) of each defence under each attack. The colour is what it loses against its own "
+        "result with no attacker, or against the best in its panel if there is none.",
         rare_note(report, report.select(), QUALITY),
     ]
     if shown != boards or attacks != every:
@@ -182,7 +182,8 @@ def _chart(report: Report, name: str, boards: Boards) -> Chart:
 def _draw(axes: Axes, report: Report, rows: Sequence[Defence], attacks: Sequence[str]) -> None:
     cells = [[_score(report, variant, QUALITY) for variant in _cells(row, attacks)] for row in rows]
     points = 100 * np.array([[cell.mean if isinstance(cell, Number) else 0 for cell in line] for line in cells])
-    lost = np.fmax.reduce(points[:, 0] if np.isfinite(points[:, 0]).any() else points.ravel()) - points
+    clean = points[:, :1]
+    lost = np.where(np.isfinite(clean), clean, np.fmax.reduce(points.ravel())) - points
     axes.pcolormesh(lost, cmap="Oranges", vmin=0, vmax=DARKEST, edgecolors="white", linewidth=0.5)
     for y, x in np.argwhere(np.isfinite(points)):
         text = f"{points[y, x]:.1f}" if isinstance(cells[y][x], Number) else "failed"
