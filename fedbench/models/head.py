@@ -12,7 +12,9 @@ from fedbench.core.arrays import Floats, Ints, Matrix
 from fedbench.models.dense import Dense
 
 BLOCK = 512  # rows at a time, whose float64 copy then stays in the processor's cache
-RIDGE = 1e-6  # of the mean variance. Without it, whitening would blow up a unit that is dead on all but a few rows
+# Of the mean variance. Without it, whitening blows up a unit that is dead on all but a few rows, so the head overfits
+# it and gives other rows wild logits. It was the best of five from 1e-6 to 0.1, on six data sets' validation rows.
+RIDGE = 0.1
 
 
 def head_width(sizes: Sequence[int]) -> int:
@@ -59,7 +61,7 @@ class HeadRows:
 
 
 def whitening(moments: Floats, width: int) -> Floats:
-    """The matrix that takes a row's inputs, with their 1, to uncorrelated ones of unit variance, with theirs."""
+    """The matrix that takes a row's inputs, with their 1, to uncorrelated ones of variance up to 1, with theirs."""
     upper = np.zeros((width + 1, width + 1))
     upper[np.triu_indices(width + 1)] = moments / moments[-1]
     second, mean = (upper + np.triu(upper, 1).T)[:-1, :-1], upper[:-1, -1]

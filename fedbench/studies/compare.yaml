@@ -16,10 +16,11 @@ variants:
     train: {mu: 0}
     strategy: {kind: fedavg}
     refit: {kind: head}
-    # Only one shared mlp can be refitted, whatever the other variants are changed to.
+    # Only one shared mlp can be refitted, and not privately, whatever the other variants are changed to.
     model: {kind: mlp}
     client: {kind: default}
     personal: {kind: none}
+    privacy: {epsilon: null, clip: null}
   fedprox_skewed: {partition: {kind: dirichlet}, train: {mu: 0.01}, strategy: {kind: fedavg}}
   local_skewed: {partition: {kind: dirichlet}, strategy: {kind: local}}
   trees_skewed: {partition: {kind: dirichlet}, model: {kind: boosted_trees}, strategy: {kind: histogram}}
@@ -27,3 +28,4 @@ variants:
     partition: {kind: dirichlet}
     model: {kind: boosted_trees, trees: 100, patience: 8, bins: 256, round_bins: 32, gradient_bits: 3}
     strategy: {kind: histogram}
+    privacy: {epsilon: null, clip: null}  # trees have none

@@ -10,10 +10,11 @@ variants:
   federated_refit:
     strategy: {kind: fedavg}
     refit: {kind: head}
-    # Only one shared mlp can be refitted, whatever the other variants are changed to.
+    # Only one shared mlp can be refitted, and not privately, whatever the other variants are changed to.
     model: {kind: mlp}
     client: {kind: default}
     personal: {kind: none}
+    privacy: {epsilon: null, clip: null}
   federated_trees: {model: {kind: boosted_trees}, strategy: {kind: histogram}}
   pooled: {strategy: {kind: central}}
   majority: {model: {kind: majority}, strategy: {kind: central}}

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from fedbench import Study
 from fedbench.models.dense import Dense
-from fedbench.models.head import HeadRows, head_width, with_head
+from fedbench.models.head import HeadRows, fit_head, head_width, with_head
 from fedbench.models.network import Network
 from fedbench.partition import PARTITIONERS
 from fedbench.simulation.train import train
@@ -44,7 +44,7 @@ def test_the_head_is_scikit_learns_for_one_client_and_for_ten(hidden):
     rows = data.train.stop
     pca = PCA().fit(values[:rows])
     variances = pca.explained_variance_ * (rows - 1) / rows
-    white = pca.transform(values) / np.sqrt(variances + 1e-6 * variances.mean())
+    white = pca.transform(values) / np.sqrt(variances + 0.1 * variances.mean())
     expected = LogisticRegression(C=2, tol=1e-10, max_iter=10_000).fit(white[:rows], data.y[:rows])
     for network in (one, ten):
         np.testing.assert_allclose(softmax(network.logits(data.x), 1), expected.predict_proba(white), atol=1e-4)
@@ -130,3 +130,21 @@ def test_what_cannot_be_refitted_is_refused(workspace, keys, message):
 def test_overrides_that_the_released_studies_took_are_still_taken(study):
     variants = Study.load(study, {"model.kind": "logistic"}).variants.values()
     assert [each.model["kind"] for each in variants if each.refit["kind"] == "head"] == ["mlp"]
+
+
+def test_a_unit_that_is_almost_dead_gives_no_wild_logits():
+    rng = np.random.default_rng(0)
+    x, y = np.c_[rng.normal(size=300), np.zeros(300)], rng.integers(2, size=300)
+    x[0, 1] = 0.01
+    rows = HeadRows(Dense(np.array([2, 2]), np.zeros(6, np.float32)), x, y)
+    head = fit_head(rows.moments(), rows.loss_and_gradient, (2, 3), 0.1, 100)
+    assert np.abs(head @ [0, 1, 1]).max() < 1  # a new row in which it is alive
+
+
+@pytest.mark.parametrize(("study", "exempt"), [("sites", "federated_trees"), ("compare", "trees_skewed rf lightgbm")])
+def test_a_private_study_need_not_know_of_the_refit_or_the_tuned_trees(study, exempt):
+    variants = {name: {"privacy": {"epsilon": None}} for name in ("majority", *exempt.split())}
+    keys = {"extends": study, "train": {"class_weight": "none"}, "privacy": {"epsilon": 3}, "variants": variants}
+    loaded = Study.load(keys).variants
+    assert {name for name in loaded if loaded[name].privacy.active} >= loaded.keys() & {"federated", "fedavg_skewed"}
+    assert not any(loaded[name].privacy.active for name in loaded if "refit" in name or "trees" in name)
