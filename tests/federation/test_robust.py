@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import minimize
 
 from fedbench import Study
 from fedbench.core.errors import InputError
@@ -172,3 +173,12 @@ def test_fltrust_learns_though_most_clients_push_the_other_way(monkeypatch):
     keys = {"trusted_rows": 40, "train": {"lr": 0.005}}
     assert trained(keys | {"strategy": {"kind": "fltrust"}}) > 0.7
     assert trained(keys | {"strategy": {"kind": "median"}}) < 0.6
+
+
+@pytest.mark.parametrize("hostile", [0.0, 1e-9, 1e30])
+def test_the_geometric_median_is_scipys_wherever_hostile_updates_lie(hostile):
+    honest = 0.1 + 0.07 * np.random.default_rng(0).normal(size=(6, 20))
+    deltas = np.vstack([honest, np.full((4, 20), hostile)])
+    near = np.minimum(deltas, 1e3)  # as far as SciPy's differences can see; only their direction counts
+    expected = minimize(lambda z: np.linalg.norm(near - z, axis=1).sum(), honest.mean(0), tol=1e-9).x
+    assert after(deltas, {"kind": "geometric_median", "hostile": 4}) == pytest.approx(expected, abs=1e-3)

@@ -61,7 +61,8 @@ class GeometricMedian(Robust):
     """The point z with the least Σ‖Δᵢ − z‖, by Weiszfeld's smoothed steps (Pillutla et al., 2022)."""
 
     def combine(self, deltas: Floats, hostile: int) -> Floats:
-        z = np.zeros(deltas.shape[1])  # not the mean, which one update can put out of reach
+        # One update could put the plain mean out of reach, and the steps cannot leave zero if updates lie there.
+        z: Floats = clipped(deltas, float(np.median(norms(deltas)))).mean(axis=0)
         for _ in range(WEISZFELD_STEPS):
             pulls = 1 / np.maximum(norms(deltas - z), LEAST_DISTANCE)
             z = pulls @ deltas / pulls.sum()
