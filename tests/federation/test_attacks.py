@@ -205,3 +205,13 @@ def test_a_modules_buffers_stay_true(data, workspace):
     keys = {"model": {"kind": "normed.py:Normed"}, "train": {"backend": "torch"}, "rounds": 1}
     training = simulate(*setting(data, poison={"kind": "noise", "clients": 6, "sigma": 100}, **keys))
     assert np.isfinite(training.models.shared.logits(data.x)).all()
+
+
+def test_an_attack_reaches_scaffolds_control_through_compression_too(data):
+    keys = {
+        "strategy": {"kind": "scaffold"},
+        "train": {"optimizer": "sgd", "lr": 0.05},
+        "poison": {"kind": "sign_flip"},
+    }
+    plain, packed = model(data, **keys), model(data, **keys, compression={"kind": "topk", "share": 1})
+    np.testing.assert_allclose(packed["weights"], plain["weights"], atol=1e-5)

@@ -17,7 +17,7 @@ from fedbench.federation.compression import is_lossless
 from fedbench.federation.messages import Arrays, Reply, Request
 from fedbench.federation.methods.replies import read_delta
 from fedbench.federation.methods.rounds import InRounds
-from fedbench.federation.methods.updates import compress, decompress
+from fedbench.federation.methods.updates import Compression, compress, decompress
 from fedbench.federation.mods import Mod
 from fedbench.federation.plan import Job, Plan
 from fedbench.federation.returned import OWN
@@ -46,7 +46,8 @@ class Scaffold(InRounds):
         return {**super().read_own(job, others), "change": read_delta(job, second)}
 
     def mods(self, job: Job) -> list[Mod]:
-        return [ClientControl(job), *super().mods(job)]
+        control = ClientControl(job)
+        return [control, ControlCompression(job, control)]
 
 
 class ServerControl(Strategy):
@@ -80,6 +81,7 @@ class ClientControl(Mod):
         self.job = job
         self.own: Vector = np.zeros(1, np.float32)
         self.control: Vector = np.zeros(1, np.float32)
+        self.delta: Vector | None = None  # the update that the compressed change was worked out from
 
     def on_request(self, request: Request) -> Request:
         if OWN + "control" not in request.arrays:
@@ -95,9 +97,29 @@ class ClientControl(Mod):
         if is_lossless(self.job.compressor):
             self.own = self.own + change
             return reply
-        sent = compress(self.job, change)
+        self.delta, sent = reply.arrays["delta"], compress(self.job, change)
         self.own = self.own + decompress(self.job, sent)
-        return replace(reply, arrays={**reply.arrays, **{OWN + name: array for name, array in sent.items()}})
+        return _with_change(reply, sent)
+
+
+class ControlCompression(Compression):
+    """If an attack replaced the update, the change follows it, as it does when the server works the change out."""
+
+    def __init__(self, job: Job, client: ClientControl) -> None:
+        super().__init__(job)
+        self.client = client
+
+    def on_reply(self, reply: Reply) -> Reply:
+        if "delta" in reply.arrays and not (
+            is_lossless(self.job.compressor) or reply.arrays["delta"] is self.client.delta
+        ):
+            change = _change(self.client.control, reply.arrays["delta"], int(reply.values["steps"]), self.job)
+            reply = _with_change(reply, compress(self.job, change))
+        return super().on_reply(reply)
+
+
+def _with_change(reply: Reply, sent: Arrays) -> Reply:
+    return replace(reply, arrays={**reply.arrays, **{OWN + name: array for name, array in sent.items()}})
 
 
 def _change(control: Vector, delta: Vector, steps: int, job: Job) -> Vector:
