@@ -93,3 +93,9 @@ def test_a_bad_space_is_refused_before_any_trial(workspace, keys, message):
     with pytest.raises(ValueError, match=message):
         tuned(keys)
     assert not Path("out").exists()
+
+
+def test_the_best_settings_replace_a_swept_variants_own(workspace):
+    name = next(name for name in Study.load(STUDY).variants if name.startswith("avg"))
+    tuned({f"variants.{name}.train.lr": 0.5, "seeds": [0]}, 1, only=["avg"])
+    assert Study.load("out/best.yaml").variants[name].train.lr == searches().at[0, "train.lr"]

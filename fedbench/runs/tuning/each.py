@@ -92,11 +92,14 @@ def _tuned(study: Study, best: dict[str, Params]) -> Study:
 
 def _written_out(study: Study, best: dict[str, Params]) -> Layer:
     """The study as one file, with its overrides and the best settings in it."""
+    given = reduce(on_top, [study._layers.file, study._layers.overrides, _one_split(study)])
+    # A swept variant that has settings of its own would keep them against its base's, though no trial had them.
     found = {
-        base: reduce(merge, map(nest, params, params.values()), dict[str, object]()) for base, params in best.items()
+        name: reduce(merge, map(nest, params, params.values()), dict[str, object]())
+        for base, params in best.items()
+        for name in (base, *(swept for swept in study._layers.families[base] if swept in given.get("variants", {})))
     }
-    layers = [study._layers.file, study._layers.overrides, _one_split(study), {"variants": found}]
-    values: Layer = unmarked(reduce(on_top, layers))
+    values: Layer = unmarked(on_top(given, {"variants": found}))
     return values
 
 
