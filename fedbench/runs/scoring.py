@@ -29,8 +29,10 @@ def score(run: Run, data: Prepared, training: Training, target_accuracy: float) 
         undefined = {name: NAN for name, metric in METRICS.items() if metric.needs_probabilities}
         scored.add({scope: undefined for scope, values in scored.metrics.items() if "ece" in values})
     if len(data.classes) == 2:
-        # The rounds show a model before its decision or refit, and a site's own model on its own rows alone.
-        comparable = not (run.settings.decision.is_fitted or run.earlier or facts.model_per_site)
+        # The rounds show a model before its decision or refit, a site's own model on its own rows alone, and trees
+        # that stopping dropped.
+        changed_later = run.settings.decision.is_fitted or run.earlier or run.settings.model.get("patience")
+        comparable = not (changed_later or facts.model_per_site)
         scored.add(late_statistics(training.history if comparable else [], scored.metrics))
     if facts.federated:
         scored.add({"all": to_target(training.history, target_accuracy)})

@@ -176,3 +176,9 @@ def test_the_upload_a_round_counts_the_rounds_that_ran(workspace):
     np.testing.assert_allclose(
         values["default", "all", "bytes_up_per_round"] * rounds, values["default", "all", "bytes_up"]
     )
+
+
+def test_trees_that_stopping_dropped_are_in_no_late_mean(workspace):
+    study = {"model": {"kind": "boosted_trees", **OVERFITS}, "strategy": {"kind": "histogram"}, "seeds": [0]}
+    table = fedbench.run(study, {"data.task": "binary"}, data=noisy()[0], label="attack", track=False, jobs=1).table()
+    assert table.at["default", "brier_late_mean"] == table.at["default", "brier"]
