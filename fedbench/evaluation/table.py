@@ -124,6 +124,7 @@ METRICS: dict[str, Metric] = _table(
     Metric("hostile", "Hostile clients", unit=WHOLE),
     Metric("target_miss_rate", "Miss rate of the targeted attacks", better="lower"),
     Metric("replies_set_aside", "Replies set aside", unit=WHOLE, better="lower"),
+    Metric("attacks_skipped", "Attacks skipped", unit=WHOLE),
     Metric("rounds_skipped", "Rounds skipped", unit=WHOLE, better="lower"),
     Metric("doubted", "Clients with doubted labels", unit=WHOLE),
     Metric("labels_checked", "Share of labels checked"),

@@ -88,8 +88,8 @@ class Variant:
         return Decision(**self.settings["decision"]).is_fitted
 
     def apart_from(self, section: str) -> str:
-        """Equal for variants that differ only in that section of their settings."""
-        return repr(self.settings | {section: None})
+        """Equal for variants that differ only in that section, or in `label_check`, which changes no score."""
+        return repr(self.settings | {section: None, "label_check": None})
 
 
 class Report:

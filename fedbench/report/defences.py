@@ -9,7 +9,7 @@ import numpy as np
 from fedbench.report.context import Report, Variant
 from fedbench.report.places import describe, place_name
 
-NOT_THE_TRAINING = {"strategy": None, "trusted_rows": None, "poison": None}
+NOT_THE_TRAINING = {"strategy": None, "trusted_rows": None, "poison": None, "label_check": None}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fedbench.report.context import Report
+from fedbench.report.context import Report, Variant
 from fedbench.report.label_verdicts import checked_variants, verdict_on
 from fedbench.report.parts import listed, plain
 
@@ -11,7 +11,12 @@ MOST_LINES = 5  # of each kind
 
 def incidents(report: Report) -> list[str]:
     verdicts = [f"Label check, {verdict_on(report, variant)}" for variant in checked_variants(report)]
-    lines = [*_hostile(report), *_set_aside(report), *_first(skipped_rounds(report)), *_first(verdicts)]
+    lines = [
+        *_hostile(report),
+        *_set_aside(report),
+        *_first(skipped_rounds(report) + skipped_attacks(report)),
+        *_first(verdicts),
+    ]
     return [plain(line) for line in lines]
 
 
@@ -24,6 +29,19 @@ def skipped_rounds(report: Report) -> list[str]:
         "for its strategy.hostile."
         for variant, rounds in most
         if rounds
+    ]
+
+
+def skipped_attacks(report: Report) -> list[str]:
+    def most(variant: Variant) -> float:
+        turns = [report.values(variant.name, "attacks_skipped", scope) for scope in report.clients(variant.name)]
+        return float(np.nansum(turns, axis=0).max())
+
+    return [
+        f"In {variant.label}, hostile clients played up to {turns:,.0f} turns honestly, for want of honest updates "
+        "to build on. So the attack was weaker than it can be."
+        for variant in report.select()
+        if variant.attacked and (turns := most(variant))
     ]
 
 

@@ -1,5 +1,7 @@
 """What the terminal and the answer say of hostile clients, bad replies, skipped rounds and doubted labels."""
 
+import pandas as pd
+
 from fedbench.cli.display import show_results
 from fedbench.report.answer import answer
 from fedbench.report.context import Report
@@ -40,3 +42,11 @@ def test_rounds_that_changed_nothing_are_counted(workspace):
     (line,) = incidents(Report(results))
     assert line.startswith(f"krum skipped up to {still} of 12 rounds")
     assert list(parts(results, "robustness", name="r")[-1].items) == [line]
+
+
+def test_turns_that_an_attacker_played_honestly_are_counted(workspace):
+    keys = {"poison": {"kind": "alie"}, "participation": {"dropout": 0.5}}  # it needs two honest updates
+    results = run({"variants": {"alie": keys}}, {"rounds": 6, "partition.clients": 4})
+    line = incidents(Report(results))[-1]
+    turns = pd.read_csv(results.folder / "results.csv").query("metric == 'attacks_skipped'")["value"].sum()
+    assert line.startswith(f"In alie, hostile clients played up to {turns:.0f} turns honestly")

@@ -140,3 +140,8 @@ def test_the_study_shows_a_median_withstand_what_ruins_fedavg(read_page):
         name: float(page.row("robustness", name)["Lost (points)"].replace("−", "-")) for name in ("fedavg", "median")
     }
     assert lost["fedavg"] > 30 > 15 > lost["median"]
+
+
+def test_the_label_check_does_not_part_a_variant_from_its_clean_one(tmp_path):
+    found = tables(tmp_path, {"clean": trained([0.9, 0.8]), "hidden": trained([0.7, 0.6], "hide", label_check=True)})
+    assert texts(found["r"], "Lost (points)") == {"hidden": "20.0 ± 0.0"}

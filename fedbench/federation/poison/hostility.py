@@ -8,6 +8,7 @@ import numpy as np
 from fedbench.core.arrays import Matrix
 from fedbench.core.errors import InputError
 from fedbench.core.seeds import generator
+from fedbench.evaluation.metrics import Metrics
 from fedbench.federation.messages import Reply, Request
 from fedbench.federation.mods import Mod
 from fedbench.federation.plan import Job
@@ -25,7 +26,7 @@ class Hostility(Mod):
         self.job, self.site, self.start = job, site, start
         self.poison = ATTACKS.build(job.plan.poison)
         self.attack = self.poison.begun(job.classes, features, job.seed)
-        self.started, self.turns = start == 1, 0
+        self.started, self.turns, self.skipped = start == 1, 0, 0
         self.honest: Matrix | None = None
 
     def on_rows(self, rows: Rows) -> Rows:
@@ -49,11 +50,15 @@ class Hostility(Mod):
         delta, size = reply.arrays["delta"].copy(), self.job.sharing.parameters
         honest = np.empty((0, size), np.float32) if honest is None else honest
         if len(honest) < self.attack.needs_honest:
+            self.skipped += 1
             return reply
         rng = generator(self.job.seed, "poison update", self.turns, self.site)
         poisoned = self.attack.poison_update(delta[:size], honest, rng)
         delta[:size] = as_weights(poisoned, size, self.attack, "poison_update")
         return replace(reply, arrays={**reply.arrays, "delta": delta})
+
+    def measured(self) -> Metrics:
+        return {"attacks_skipped": float(self.skipped)} if self.skipped else {}
 
     def _checked(self, returned: object, rows: Rows) -> Rows:
         """Compiled code checks no bounds, so a plug-in's rows are checked here."""

@@ -10,7 +10,7 @@ from fedbench.evaluation.metrics import NAN
 from fedbench.report.context import Report, Variant
 from fedbench.report.defences import Defence, attacks_of, defences
 from fedbench.report.drawing import label, panels, room
-from fedbench.report.incidents import skipped_rounds
+from fedbench.report.incidents import skipped_attacks, skipped_rounds
 from fedbench.report.measures import heading, mean_and_sd
 from fedbench.report.notes import ALL_ROWS_NOTE, rare_note, spread_note
 from fedbench.report.parts import Bullets, Cell, Chart, Number, Table, count, listed, numbered, shorten
@@ -39,6 +39,8 @@ def robustness(report: Report, name: str) -> Parts:
     yield from _set_aside(report, f"{name}_{SET_ASIDE}")
     if skipped := skipped_rounds(report):
         yield Bullets("Some rounds changed nothing:", skipped, warning=True)
+    if skipped := skipped_attacks(report):
+        yield Bullets("Some attacks were not made:", skipped, warning=True)
 
 
 def _worst_cases(report: Report, name: str, title: str, rows: list[Defence], folded: bool) -> Table:
@@ -67,7 +69,7 @@ def _worst_cases(report: Report, name: str, title: str, rows: list[Defence], fol
         notes.append(f"Only some of them were made on {listed(list(dict.fromkeys(fewer)))}.")
     if any(variant.model_per_site for variant in variants):
         notes.append(ALL_ROWS_NOTE)
-    caption = f"Each defence's macro-F1 on test rows, at best and at worst. Partition: {title}."
+    caption = f"Each defence's macro-F1 on test rows, with no attacker and at worst. Partition: {title}."
     notes.append(spread_note(report, []))
     return Table(name, caption, columns, lines, " ".join(notes), folded or len(lines) > LONGEST_OPEN_TABLE)
 
