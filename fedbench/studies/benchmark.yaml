@@ -33,9 +33,9 @@ variants:
             class_weight: sqrt, reg_lambda: 0.442, rate: 0.214, depth: 5}
   refit:
     strategy: {kind: fedavg}
-    refit: {kind: head, penalty: 0.265}
-    model: {l2: 4.07e-5, dropout: [0]}
-    train: {class_weight: none, lr: 0.00447}
+    refit: {kind: head, penalty: 0.117}
+    model: {l2: 3.18e-6, dropout: [0]}
+    train: {class_weight: none, lr: 0.00122}
   fedavg:
     strategy: {kind: fedavg}
     model: {l2: 4.07e-5, dropout: [0]}
