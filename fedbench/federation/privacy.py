@@ -28,6 +28,7 @@ class Privacy(Section):
     epsilon: Positive | None = None
     delta: Annotated[float, Field(gt=0, lt=1)] = 1e-5
     clip: Positive | None = None
+    secure_sum: Annotated[bool, Field(strict=True)] = False  # sites mask what they send, so that only totals show
 
     @property
     def active(self) -> bool:
