@@ -1,6 +1,8 @@
 """A table made ready to split: labelled rows, candidate features, and a record of what went."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,7 +10,7 @@ import pandas as pd
 from fedbench.core.arrays import Array, Ints
 from fedbench.core.classes import BINARY, Classes
 from fedbench.core.errors import InputError
-from fedbench.data.columns import find_column
+from fedbench.data.columns import find_column, is_text
 from fedbench.data.dropping import unusable
 from fedbench.data.labels import check_class_count, labelled_rows, normal_names, number_classes, one_word_for_normal
 from fedbench.data.layouts import Layout, layout_of
@@ -18,6 +20,7 @@ from fedbench.data.reading.cells import categorical
 from fedbench.data.settings import Data
 from fedbench.data.sources import Located
 from fedbench.data.unlike import by_site, file_names, partial_columns, require_everywhere, unlike_files, without_normal
+from fedbench.data.votes import Vote, count_votes
 from fedbench.data.wording import listed
 
 NAMELESS = (
@@ -93,9 +96,17 @@ def row_sites(table: InputTable, column: str | None) -> pd.Categorical:
 
 
 def label_table(
-    table: InputTable, settings: Data, found: Located, site_column: str | None = None, whole: bool = True
+    table: InputTable,
+    settings: Data,
+    found: Located,
+    site_column: str | None = None,
+    whole: bool = True,
+    each_site: bool = False,
 ) -> Dataset:
-    """Unless the table is the `whole` of the data, it may have one class, and lack labels of `data.classes`."""
+    """Unless the table is the `whole` of the data, it may have one class, and lack labels of `data.classes`.
+
+    With `each_site`, the sites judge the columns by their own rows, and vote.
+    """
     layout = layout_of(table.frame)
     frame = with_layout_label(table.frame, layout, settings)
     label = _label_column(frame, settings, layout)
@@ -123,7 +134,11 @@ def label_table(
     card.classes_before = classes.counts(y)
     reserved = {site_column: "names the clients"} if site_column and site_column != label else {}
     reserved |= {find_column(frame.columns, name, "data.time"): "time" for name in settings.time}
-    card.dropped = unusable(frame.drop(columns=label), label, y, classes, settings, layout, reserved)
+    judge = partial(unusable, label=label, settings=settings, layout=layout, reserved=reserved)
+    if each_site:
+        card.dropped = count_votes(list(_votes(frame.drop(columns=label), y, classes, meta["site"], judge)))
+    else:
+        card.dropped = judge(frame.drop(columns=label), y=y, classes=classes)
     features = frame.drop(columns=[label, *card.dropped])
     if features.columns.empty:
         gone = "; ".join(f"{column}: {why}" for column, why in card.dropped.items()) or "there are no others"
@@ -132,6 +147,17 @@ def label_table(
     card.notes += without_normal(meta, classes)
     meta["y"], classes = _task(y, classes, settings, card)
     return Dataset(features, meta, classes, card)
+
+
+def _votes(
+    frame: pd.DataFrame, y: Ints, classes: Classes, site: pd.Series, judge: Callable[..., dict[str, str]]
+) -> Iterator[Vote]:
+    """A site knows only its own categories and classes."""
+    for rows in site.groupby(site, observed=True).indices.values():
+        own = frame.iloc[rows].apply(lambda c: c.cat.remove_unused_categories() if is_text(c) else c)
+        present, own_y = np.unique(y[rows], return_inverse=True)
+        own_classes = Classes(tuple(classes.names[c] for c in present), int(np.sum(present < classes.normal)))
+        yield Vote.of(own, own_y, judge(own, y=own_y, classes=own_classes))
 
 
 def _classes(meta: pd.DataFrame, settings: Data, card: Card, least: int) -> tuple[Ints, Classes]:

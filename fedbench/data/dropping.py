@@ -14,6 +14,7 @@ from fedbench.data.renaming import renamed_columns
 from fedbench.data.settings import Data
 
 NAMED, UNUSED = "named in data.drop", "not used with this data set"  # dropped by choice, not for a fault
+RESTATES, COMES_WITH = OF_THE_LABEL = "restates the label", "comes with the label"
 LEAST_MARKED = 10  # rows; a rarer flag can match a class by chance
 
 
@@ -49,9 +50,9 @@ def unusable(
         if fold(name) in unused:
             return UNUSED
         if fold(name) in label_forms or restates(column, y, classes.normal):
-            return "restates the label"
+            return RESTATES
         if comes_with_label(column, label, y, classes):
-            return "comes with the label"
+            return COMES_WITH
         return None
 
     reasons = {name: reason(name, column) for name, column in frame.items()}

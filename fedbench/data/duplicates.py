@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fedbench.core.arrays import Ints
+from fedbench.core.arrays import Ints, Mask
 from fedbench.data.dataset import Dataset, count_labels
 from fedbench.data.wording import listed
 
@@ -19,26 +19,42 @@ def duplicate_groups(frame: pd.DataFrame) -> Ints:
     return numbers
 
 
-def collapse(dataset: Dataset) -> Dataset:
-    """Keep the first of each set of equal rows, and tie together those that differ only in label or site."""
-    meta, keys = (
-        dataset.meta.assign(duplicate_group=duplicate_groups(dataset.frame)),
-        ["duplicate_group", "label", "site"],
-    )
-    by_time = meta.sort_values("time", kind="stable") if "time" in meta else meta
-    first = ~by_time.duplicated(keys).reindex(meta.index).to_numpy()
-    distinct, rows = int(first.sum()), len(first)
-    if distinct < LEAST_DISTINCT * rows:
-        dataset.card.notes.append(
-            f"Only {distinct:,} of {rows:,} rows are distinct, so repetition is the signal: duplicates "
-            "are kept, and test rows have duplicates in training."
-        )
-        return dataset
-    if distinct < rows:
-        dataset.card.notes.append(f"Collapsed {rows - distinct:,} duplicate rows, leaving {distinct:,}.")
+def collapse(dataset: Dataset, by_site: bool = False) -> Dataset:
+    """Keep the first of each set of equal rows, and tie together those that differ only in label or site.
+
+    `by_site` does what each site would do with its own rows, unaware of the others'.
+    """
+    meta, keys = dataset.meta.copy(), ["duplicate_group", "label", "site"]
+    parts = meta.groupby("site", observed=True).indices if by_site else {"": np.arange(len(meta))}
+    equal, group, first = duplicate_groups(dataset.frame), np.empty(len(meta), np.int64), np.empty(len(meta), bool)
+    for site, rows in parts.items():
+        # Numbered by their first rows, as the groups of single rows are, so that no two sites share a number.
+        group[rows] = rows[_first_of_each(equal[rows])]
+        first[rows] = _is_first(meta.iloc[rows].assign(duplicate_group=group[rows]), keys)
+        if (distinct := int(first[rows].sum())) < LEAST_DISTINCT * len(rows):
+            where = f" of {site}" if len(parts) > 1 else ""
+            dataset.card.notes.append(
+                f"Only {distinct:,} of {len(rows):,} rows{where} are distinct, so repetition is the signal: duplicates "
+                "are kept, and test rows have duplicates in training."
+            )
+            group[rows], first[rows] = rows, True
+    meta["duplicate_group"] = group
+    if not first.all():
+        dataset.card.notes.append(f"Collapsed {np.sum(~first):,} duplicate rows, leaving {first.sum():,}.")
     if _thinned(count_labels(dataset), meta["label"][first].value_counts().to_dict()):
         meta["copies"] = meta.groupby(keys, observed=True, sort=False)["y"].transform("size").astype(np.int64)
-    return replace(dataset, meta=meta).take(first)
+    return replace(dataset, meta=meta) if first.all() else replace(dataset, meta=meta).take(first)
+
+
+def _first_of_each(values: Ints) -> Ints:
+    """For each value, where it first occurs."""
+    _, firsts, which = np.unique(values, return_index=True, return_inverse=True)
+    return firsts[which]
+
+
+def _is_first(meta: pd.DataFrame, keys: list[str]) -> Mask:
+    by_time = meta.sort_values("time", kind="stable") if "time" in meta else meta
+    return np.asarray(~by_time.duplicated(keys).reindex(meta.index))
 
 
 def thinned_classes(dataset: Dataset) -> dict[str, tuple[int, int]]:

@@ -13,6 +13,7 @@ from fedbench.core.arrays import Array, Floats, Ints, Mask, Matrix
 from fedbench.core.errors import InputError
 from fedbench.core.settings import Section
 from fedbench.data.columns import is_text, numbers_of
+from fedbench.data.hashing import code_name, code_of
 from fedbench.data.reading import ColumnKind, as_text, canonical, fold, tidy
 from fedbench.data.reading.cells import BLANKS, categorical
 from fedbench.data.selection import correlated, principal_components, uninformative
@@ -29,15 +30,23 @@ class Feature(Section):
     name: str
     column: str
     # `one_of` and `none_of` are 1 or 0 by membership of `categories`; `ordinal` is the position in them.
-    kind: Literal["number", "log", "one_of", "none_of", "ordinal"]
+    # `code` is a category's hash, which needs no list.
+    kind: Literal["number", "log", "one_of", "none_of", "ordinal", "code"]
     categories: tuple[str, ...] = ()
     fill: float = 0.0
     shift: float = 0.0
     scale: float = 1.0
     cased: bool = False  # whether training told values apart by case, as Zeek's `D` and `d`
     literal: bool = False  # whether training kept values as written, as the hexadecimal `02`
+    hashed: bool = False  # whether `categories` holds codes, such as `#417`, in place of text
 
     def key(self, value: str) -> str:
+        return code_name(self.code(value)) if self.hashed else self._spelled(value)
+
+    def code(self, value: str) -> int:
+        return code_of(self._spelled(value))
+
+    def _spelled(self, value: str) -> str:
         return tidy(value) if self.cased else fold(value)
 
     def unscaled(self, column: pd.Series) -> Floats:
@@ -47,9 +56,11 @@ class Feature(Section):
             values = np.where(np.isfinite(values), values, np.nan)
             return np.sign(values) * np.log1p(np.abs(values)) if self.kind == "log" else values
         text = as_text(column)
+        written = [*text.categories.tolist(), MISSING]  # pandas gives a missing value -1, which picks the last entry
+        if self.kind == "code":
+            return np.array(list(map(self.code, written)), np.float64)[text.codes]  # type: ignore[no-any-return]
         position = {category: i for i, category in enumerate(self.categories)}
-        # A missing value has code -1, which picks the last entry.
-        found = np.array([position.get(self.key(v), -1) for v in [*text.categories.tolist(), MISSING]], np.float64)
+        found = np.array([position.get(self.key(value), -1) for value in written], np.float64)
         if self.kind != "ordinal":
             found = ((found >= 0) == (self.kind == "one_of")).astype(np.float64)
         return found[text.codes]  # type: ignore[no-any-return]
@@ -106,7 +117,7 @@ class Encoder(Section):
             return ~np.isfinite(numbers_of(column)), np.zeros(len(column), bool)
         known = {category for feature in features for category in feature.categories}
         text = self.categories(column, name).array
-        unseen = [features[0].key(value) not in known for value in text.categories]
+        unseen = [features[0].kind != "code" and features[0].key(value) not in known for value in text.categories]
         return text.codes < 0, np.array([*unseen, False])[text.codes]
 
     def transform(

@@ -36,8 +36,9 @@ def load_dataset(source: Source, settings: Data, scratch: Path, origin: Origin |
     rows, total = _sample(found, settings) if settings.max_rows else (None, 0)
     site_column = origin.column if origin else None
     table, settings = open_table(found.table, settings, name_columns(settings.label, site_column), rows)
+    by_site = origin is not None and settings.protocol == "federated"
     with blaming(str(found)):
-        dataset = label_table(table, settings, found, site_column)
+        dataset = label_table(table, settings, found, site_column, each_site=by_site)
         dataset = with_times(dataset, table, settings, by_sites=origin is not None)
     rows_read = row_sites(table, site_column).value_counts()
     if origin is None:  # the files are then one body of rows, on one timeline
@@ -53,7 +54,7 @@ def load_dataset(source: Source, settings: Data, scratch: Path, origin: Origin |
             dataset.card.warnings.append("False alarms a day count only the sample that data.max_rows took.")
     del table  # collapsing copies the columns, and the table would keep the originals alive
     if settings.duplicates == "collapse":
-        dataset = collapse(dataset)
+        dataset = collapse(dataset, by_site)
     dataset.card.warnings += quick_warnings(dataset, random_split=settings.split == "random" and not settings.test)
     if settings.test:
         dataset = with_test_file(dataset, settings, origin)

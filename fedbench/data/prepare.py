@@ -1,5 +1,6 @@
 """One seed's view of a data set: split first, then encoded with what the training rows show."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,6 +16,9 @@ from fedbench.data.encoding import Encoder, fit_encoder
 from fedbench.data.settings import Data
 from fedbench.data.split import PARTS, TEST, TRAIN, VALIDATION, split_around, stratified_split, time_split
 from fedbench.data.wording import once_each
+
+# From a data set and its training rows: the encoder, and why it leaves out what it does.
+Fit = Callable[[Dataset, Ints, Data], tuple[Encoder, dict[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,16 @@ def held_out_sites(dataset: Dataset, settings: Data) -> list[str | None]:
     return sites
 
 
+def split_rows(meta: pd.DataFrame, settings: Data, seed: int, held_out: str | None = None) -> Ints:
+    """Each row's part. Under the federated protocol each real site splits its own rows."""
+    if settings.protocol != "federated":
+        return _parts(meta, settings, seed, held_out)
+    part = np.empty(len(meta), np.int64)
+    for rows in meta.groupby("site", observed=True).indices.values():
+        part[rows] = _parts(meta.iloc[rows], settings, seed, held_out)
+    return part
+
+
 def _parts(meta: pd.DataFrame, settings: Data, seed: int, held_out: str | None) -> Ints:
     strata, duplicate_group, rng = (
         meta["stratum"].to_numpy(),
@@ -80,8 +94,24 @@ def _parts(meta: pd.DataFrame, settings: Data, seed: int, held_out: str | None) 
     return stratified_split(strata, duplicate_group, rng)
 
 
-def prepare(dataset: Dataset, settings: Data, seed: int, held_out: str | None = None) -> Prepared:
-    part, y = _parts(dataset.meta, settings, seed, held_out), dataset.meta["y"].to_numpy()
+def fit_pooled(dataset: Dataset, rows: Ints, settings: Data) -> tuple[Encoder, dict[str, str]]:
+    return fit_encoder(dataset.frame, rows, dataset.meta["y"].to_numpy()[rows], settings)
+
+
+def prepare(
+    dataset: Dataset, settings: Data, seed: int, held_out: str | None = None, fit: Fit = fit_pooled
+) -> Prepared:
+    order, meta, card = arrange(dataset, settings, seed, held_out)
+    encoder, dropped = fit(replace(dataset, card=card), order[meta["part"].to_numpy() == TRAIN], settings)
+    card.dropped = card.dropped | dropped
+    return Prepared(encoder.transform(dataset.frame, order), meta, dataset.classes, encoder, card)
+
+
+def arrange(
+    dataset: Dataset, settings: Data, seed: int, held_out: str | None = None
+) -> tuple[Ints, pd.DataFrame, Card]:
+    """The positions of the rows in use, part by part, with their `meta` and a card of this split's own."""
+    part, y = split_rows(dataset.meta, settings, seed, held_out), dataset.meta["y"].to_numpy()
     if len(np.unique(part)) < len(PARTS):
         raise InputError(
             f"{dataset.card.name}: {len(part)} usable rows are too few to split into training, validation "
@@ -96,10 +126,7 @@ def prepare(dataset: Dataset, settings: Data, seed: int, held_out: str | None = 
         used = (part[order] != TRAIN) | (y[order] < dataset.classes.normal)
         card.notes.append(f"Training uses normal rows only, which leaves out {np.sum(~used):,} attack rows.")
         order, meta = order[used], meta[used]
-    training = order[part[order] == TRAIN]
-    encoder, dropped = fit_encoder(dataset.frame, training, y[training], settings)
-    card.dropped = card.dropped | dropped
-    return Prepared(encoder.transform(dataset.frame, order), meta, dataset.classes, encoder, card)
+    return order, meta, card
 
 
 def _rare_classes(meta: pd.DataFrame) -> list[str]:

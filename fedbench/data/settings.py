@@ -22,6 +22,16 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
         "scaling": "min_max",
         "max_correlation": 0.93,
     },
+    "federated": {"fill": "mean"},
+}
+# What sums can give. A median, a minimum or a list of categories is some row's own value.
+FROM_SUMS: dict[str, tuple[str | None, ...]] = {
+    "encoding": ("one_hot",),
+    "scaling": ("standard",),
+    "fill": ("mean", "zero"),
+    "max_correlation": (None,),
+    "best_features": (None,),
+    "pca": (None,),
 }
 ClassName = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value)]
 
@@ -65,7 +75,7 @@ class Data(Section):
     timezone: str | dict[str, str] | None = None  # for times without a zone: one, or one for each site
     test: Path | None = None
 
-    protocol: Literal["strict", "published"] = "strict"
+    protocol: Literal["strict", "published", "federated"] = "strict"
     identifiers: Literal["drop", "keep_ports", "keep"] = "drop"
     duplicates: Literal["collapse", "keep"] = "collapse"
     encoding: Literal["one_hot", "ordinal"] = "one_hot"
@@ -137,6 +147,16 @@ class Data(Section):
     @classmethod
     def _apply_protocol(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
         return {**PROTOCOLS.get(str(values.get("protocol")), {}), **values}
+
+    @model_validator(mode="after")
+    def _can_be_summed(self) -> Self:
+        for key, allowed in FROM_SUMS.items() if self.protocol == "federated" else ():
+            if getattr(self, key) not in allowed:
+                raise ValueError(
+                    f"data.{key}={getattr(self, key)} needs the rows in one place, and data.protocol=federated has "
+                    f"only sums. Set data.{key}={allowed[0] or 'null'}."
+                )
+        return self
 
     @model_validator(mode="after")
     def _has_one_source_of_test_rows(self) -> Self:

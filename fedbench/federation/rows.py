@@ -23,6 +23,7 @@ class Rows:
     x: Matrix
     y: Ints
     noise: Noise | None = None  # with it, training is DP-SGD
+    noise_seed: int | None = None  # of the noise on sums, so that a simulation repeats. None: the system's generator
 
     def shard(self, train: Train, classes: int) -> Shard:
         """With the class weights and logit offsets that these rows' own labels give."""

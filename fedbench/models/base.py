@@ -25,6 +25,7 @@ class Model:
     has_module = False  # it can train as a torch module
     has_head = False  # it is a dense classifier, whose output layer can be refitted
     grows_from_sums = False
+    has_noisy_sums = False  # its sums can take noise. So that ε covers preparation too, its encoder is fixed
     fit_reads: ClassVar[tuple[str, ...]] = ()  # the study's other keys that matter when it is fitted at once
     to_shrink = "Use a smaller model."  # what to change if it does not fit in memory
 

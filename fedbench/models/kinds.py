@@ -21,6 +21,7 @@ from fedbench.models.learner import Learner, Shard, Train
 from fedbench.models.logistic import LogisticLearner, as_layer
 from fedbench.models.memory import FEWER_CLASSES, fits
 from fedbench.models.network import Network
+from fedbench.models.random_trees import RandomTrees
 from fedbench.models.trees import Forest, Trees, from_lightgbm, from_sklearn
 
 ClassWeight = Literal["balanced", "none"]
@@ -209,6 +210,7 @@ MODELS = Registry[Model](
         "random_forest": RandomForest,
         "lightgbm": LightGbm,
         "boosted_trees": BoostedTrees,
+        "random_trees": RandomTrees,
         "majority": Majority,
     },
     as_model,

@@ -70,7 +70,7 @@ class Bins:
 def _cut_feature(counts: Ints, most: int) -> tuple[Vector, int]:
     """The edges, each midway between two occupied places, and the fullest bin."""
     places = np.flatnonzero(counts)
-    firsts = _first_places(counts[places], most)
+    firsts = first_places(counts[places], most)
     below = np.nextafter(_lowest_value(places[firsts[1:] - 1] + 1), np.float32(-np.inf))
     above = _lowest_value(places[firsts[1:]])
     middle = below / 2 + above / 2
@@ -79,7 +79,7 @@ def _cut_feature(counts: Ints, most: int) -> tuple[Vector, int]:
 
 
 @compiled()
-def _first_places(counts: Ints, most: int) -> Ints:
+def first_places(counts: Ints, most: int) -> Ints:
     """Where each bin begins. A very common value takes one bin, and the others share the rest evenly."""
     heavy = counts * most >= counts.sum()
     rows_left, heavy_left = counts[~heavy].sum(), heavy.sum()

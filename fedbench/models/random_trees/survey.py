@@ -1,0 +1,78 @@
+"""The candidate splits, from noisy counts. Each survey cuts up the bins that the last one found heavy."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fedbench.core.arrays import Floats, Ints, Vector
+from fedbench.models.boosting.bins import first_places
+from fedbench.models.random_trees.settings import SURVEYS
+
+_POWERS = np.float32(2) ** np.arange(-24, 13, dtype=np.float32)  # signed logarithms and codes lie within these
+FIRST_EDGES = np.concatenate([-_POWERS[::-1], _POWERS])
+PARTS = 8  # that a heavy bin is cut into
+MOST_BINS = 64  # that a feature ends with
+CLEAR = 3  # deviations of the noise, above which a count is believed
+LEAST_SHARE = 0.002  # what a split that seems to part nothing is taken to part, since rare values hide in the noise
+
+
+class Candidates(NamedTuple):
+    feature: Ints
+    edge: Vector  # rows at or above it go right
+    chance: Floats
+
+
+class Histogram(NamedTuple):
+    edges: Vector
+    rows: Floats  # in each bin, as far as is known
+
+
+def survey(
+    count: Callable[[Sequence[Vector]], Floats], shape: tuple[int, int], noise: float
+) -> tuple[Floats, Candidates]:
+    """The rows of each class, and the splits. `count` is `LeafRows.counts` in rows, with that deviation of noise."""
+    features, classes = shape
+    by_class = np.zeros(classes)
+
+    def measure(edges: list[Vector]) -> list[Floats]:
+        ends = np.cumsum([classes, *(len(own) + 1 for own in edges)])
+        class_counts, *counts = np.split(count(edges), ends[:-1])
+        by_class[:] += class_counts / SURVEYS
+        return counts
+
+    histograms = [Histogram(FIRST_EDGES, n * (n > CLEAR * noise)) for n in measure([FIRST_EDGES] * features)]
+    for _ in range(SURVEYS - 1):
+        finer = [_finer_edges(each, CLEAR * noise) for each in histograms]
+        histograms = [_shared_out(*each, noise) for each in zip(histograms, finer, measure(finer), strict=True)]
+    edges, chances = zip(*map(_splits, histograms), strict=True)
+    feature, chance = np.repeat(np.arange(features), list(map(len, edges))), np.concatenate(chances)
+    return by_class, Candidates(feature, np.concatenate(edges), chance / chance.sum())
+
+
+def _finer_edges(histogram: Histogram, least: float) -> Vector:
+    """The bin around zero stays whole, as do the two open ones at the ends."""
+    low, high = histogram.edges[:-1], histogram.edges[1:]
+    heavy = (histogram.rows[1:-1] > max(least, histogram.rows.sum() / (4 * MOST_BINS))) & (low * high > 0)
+    inner = np.linspace(low[heavy], high[heavy], PARTS, endpoint=False, dtype=np.float32)
+    return np.union1d(histogram.edges, inner)
+
+
+def _shared_out(coarse: Histogram, edges: Vector, counts: Floats, noise: float) -> Histogram:
+    """Each bin's rows go to its parts by their counts above the noise, or evenly if none is."""
+    parent = np.concatenate([[0], coarse.edges.searchsorted(edges, "right")])
+    excess = np.maximum(counts - noise, 0)
+    excess += np.bincount(parent, excess)[parent] == 0
+    return Histogram(edges, coarse.rows[parent] * excess / np.bincount(parent, excess)[parent])
+
+
+def _splits(histogram: Histogram) -> tuple[Vector, Floats]:
+    """Edges between bins of about equal rows. An even split is likelier, and so is a feature with many."""
+    held = histogram.rows > 0
+    if not held.any():  # the noise hides everything
+        return histogram.edges, np.full(len(histogram.edges), LEAST_SHARE / len(histogram.edges))
+    edges = np.flatnonzero(held[:-1] | held[1:])  # a run of empty bins is one
+    rows = np.add.reduceat(histogram.rows, np.concatenate([[0], edges + 1]))
+    chosen = first_places(np.ceil(1000 * rows).astype(np.int64), MOST_BINS)[1:] - 1
+    left = (rows.cumsum() / rows.sum())[chosen].clip(LEAST_SHARE, 1 - LEAST_SHARE)
+    return histogram.edges[edges[chosen]], np.sqrt(left * (1 - left) / len(chosen))
