@@ -51,6 +51,8 @@ class SiteHalf(Protocol):
 class Method:
     """A value of `strategy.kind`. Its constructor's arguments are its keys."""
 
+    needs_only_sums = False  # if so, and if it is federated, it can train under `privacy.secure_sum`
+
     def facts(self, plan: Plan) -> Facts:
         raise NotImplementedError
 

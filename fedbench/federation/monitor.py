@@ -28,14 +28,14 @@ def check_finite(weights: Vector, round: int) -> None:
 
 
 class Monitor:
-    def __init__(self, job: Job, link: Link, stop: Stop | None = None) -> None:
-        self.job, self.link, self.stop = job, link, stop
+    def __init__(self, job: Job, link: Link, stop: Stop | None = None, masked: bool = False) -> None:
+        self.job, self.link, self.stop, self.masked = job, link, stop, masked
         self.history: list[Record] = []
 
     def record(self, round: int, model: Arrays, training: Metrics) -> float:
         """Have the sites score the round's model. Only the validation loss is returned: test rows choose nothing."""
         try:
-            scores = score(self.job, self.link, round, model)
+            scores = score(self.job, self.link, round, model, self.masked)
         except DivergedError:
             raise diverged(round) from None
         self.history += [(round, "train", "all", *item) for item in (training | self.link.spent()).items()]

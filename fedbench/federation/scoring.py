@@ -13,16 +13,19 @@ from fedbench.federation.link import Link
 from fedbench.federation.messages import Arrays, Reply, Request
 from fedbench.federation.plan import Job
 from fedbench.federation.rows import HeldOut
+from fedbench.federation.score_grid import CELLS, count_on_grid
 
 SCORE = "score"
 PARTS = ("validation", "test")
 
 
-def count(job: Job, rows: HeldOut, logits_of: Callable[[HeldOut], Array]) -> Reply:
+def count(job: Job, rows: HeldOut, logits_of: Callable[[HeldOut], Array], masked: bool = False) -> Reply:
     """The site's half: a tally for each group of held-out rows, or, without probabilities, counts by score."""
     logits = logits_of(rows) if len(rows.y) else np.empty((0, len(job.classes)))
     if job.model.probabilistic:
         return sums.dense(_finite(tally_groups(rows.y, logits, rows.ends).ravel()))
+    if masked:
+        return sums.dense(count_on_grid(rows, _finite(logits[:, 1] - logits[:, 0])))
     # Every distinct score is a cell. Coarser cells would make ties, and so change the AUC.
     cells, cell = np.unique(_finite(ranking(Scores.of(logits), 1)).view(np.int64), return_inverse=True)
     group = np.searchsorted(rows.ends, np.arange(len(rows.y)), "right")
@@ -38,13 +41,16 @@ def _finite(values: Floats) -> Floats:
     return values
 
 
-def score(job: Job, link: Link, round: int, model: Arrays) -> dict[str, Scoped]:
+def score(job: Job, link: Link, round: int, model: Arrays, masked: bool = False) -> dict[str, Scoped]:
     """The server's half: the metrics by part and scope."""
     groups = len(PARTS), max(1, len(job.domains))
     if job.model.probabilistic:
         size = groups[0] * groups[1] * flat_size(len(job.classes))
         total = link.total(Request(SCORE, round, size, counted=False, arrays=model))
         return _by_scope(job, total.reshape(*groups, -1), lambda flat: summarise(Tally.of(flat), job.classes))
+    if masked:
+        total = link.total(Request(SCORE, round, groups[0] * groups[1] * 2 * CELLS, counted=False, arrays=model))
+        return _by_scope(job, total.reshape(*groups, 2, CELLS), _auc)
     total = link.total(Request(SCORE, round, counted=False, columns=2 * groups[0] * groups[1], arrays=model))
     scores = total[:, 0].view(np.float64)
     return _by_scope(job, total[np.argsort(scores), 1:].T.reshape(*groups, 2, -1), _auc)

@@ -1,11 +1,15 @@
 """A site: its rows, its half of the method, and its mods."""
 
+from functools import partial
 from typing import Protocol, cast, runtime_checkable
 
 from fedbench.federation import scoring
 from fedbench.federation.dp_sgd import DpSgd
+from fedbench.federation.maskable import is_masked
+from fedbench.federation.masking import KEY_TASKS, Masking
 from fedbench.federation.messages import Reply, Request
 from fedbench.federation.method import Method
+from fedbench.federation.methods.summed_loop import RowWeighting
 from fedbench.federation.methods.updates import Compression
 from fedbench.federation.mods import Mod
 from fedbench.federation.plan import Job
@@ -31,8 +35,11 @@ class Site:
         self.mods += method.mods(job)
         if hostility:
             # Last before the update becomes bytes, so that the site's own state, such as SCAFFOLD's, stays sound.
-            encoders = [k for k, mod in enumerate(self.mods) if isinstance(mod, Compression)]
+            encoders = [k for k, mod in enumerate(self.mods) if isinstance(mod, Compression | RowWeighting)]
             self.mods.insert(min(encoders, default=len(self.mods)), hostility)
+        self.masking = Masking() if is_masked(job.plan, method) else None
+        if self.masking:
+            self.mods.append(self.masking)
         self.late = hostility if hostility and hostility.poison.on_rows and not hostility.started else None
         self.half = method.at_site(job, self._training_rows())
 
@@ -56,7 +63,10 @@ class Site:
 
     def _reply(self, request: Request) -> Reply:
         if request.task == scoring.SCORE:
-            return scoring.count(self.job, self.held_out, lambda rows: self.half.logits(request.arrays, rows))
+            logits_of = partial(self.half.logits, request.arrays)
+            return scoring.count(self.job, self.held_out, logits_of, masked=self.masking is not None)
+        if self.masking and request.task in KEY_TASKS:
+            return self.masking.exchange(request)
         if request.task == MEASURED:
             return Reply(values={name: value for mod in self.mods for name, value in mod.measured().items()})
         return self.half.answer(request)

@@ -173,6 +173,10 @@ class FedAdam(Strategy):
         return weights + self.lr * self.m / (np.sqrt(self.v) + self.tau)
 
 
+# These read nothing but `mean_delta`, so one pooled update serves them as well as the clients' own.
+ON_THE_MEAN = (FedAvg, FedAvgM, FedAdam)
+
+
 @dataclass
 class FedBuff(Strategy):
     """Asynchronous: average each `buffer` of arrivals, discounted by 1/√(1 + staleness) (Nguyen et al., 2022)."""

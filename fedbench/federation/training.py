@@ -6,11 +6,13 @@ from fedbench.evaluation.curves import Record
 from fedbench.evaluation.label_doubts import GroupCounts
 from fedbench.evaluation.metrics import Scoped
 from fedbench.federation.link import Link, ask
+from fedbench.federation.maskable import is_masked
 from fedbench.federation.messages import Request
 from fedbench.federation.method import Facts, Method, Models
 from fedbench.federation.monitor import Monitor, Stop
 from fedbench.federation.plan import Job
 from fedbench.federation.rows import Rows
+from fedbench.federation.secure_link import SecureLink
 from fedbench.federation.site import MEASURED
 
 
@@ -25,7 +27,10 @@ class Training:
 
 
 def serve(job: Job, method: Method, link: Link, trusted: Rows, stop: Stop | None = None) -> Training:
-    monitor = Monitor(job, link, stop)
+    masked = is_masked(job.plan, method)
+    if masked:
+        link = SecureLink(link)
+    monitor = Monitor(job, link, stop, masked)
     models = method.serve(job, link, monitor, trusted)
     facts = method.facts(job.plan)
     return Training(facts, models, monitor.history, _measured(link, facts.pooled))

@@ -17,6 +17,7 @@ from fedbench.data.load import open_data
 from fedbench.data.prepare import Prepared, held_out_sites, prepare
 from fedbench.data.settings import Data
 from fedbench.data.sources import Origin, Source
+from fedbench.federation.secure_link import check_site_count
 from fedbench.federation.training import Training
 from fedbench.partition import PARTITIONERS, Partition
 from fedbench.runs.checks import check_against_data, check_attack, check_attribution, check_memory, check_privacy
@@ -107,6 +108,8 @@ class Expander:
                 check_attack(settings, data, self._partitions[key], seed)
                 with_rows = len(np.unique(self._partitions[key].client[data.train]))
                 settings.method().check_cohort(settings.participation.cohort(with_rows))
+                if settings.masked:
+                    check_site_count(with_rows)
                 if checks_labels(settings):
                     check_sites(settings, with_rows)
                 if attribution and variant in attribution.variants:

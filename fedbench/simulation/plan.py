@@ -5,6 +5,7 @@ from typing import Any, Self
 from fedbench.federation.dp_sgd import check_guarantee
 from fedbench.federation.extension import Extension
 from fedbench.federation.kinds import METHODS
+from fedbench.federation.maskable import cannot_mask, check_maskable, is_masked
 from fedbench.federation.method import Facts, Method
 from fedbench.federation.personal import PERSONAL
 from fedbench.federation.plan import Plan
@@ -45,12 +46,27 @@ class SimulatedPlan(Plan):
     def facts(self) -> Facts:
         return self.method().facts(self)
 
+    @property
+    def masked(self) -> bool:
+        return is_masked(self, self.method())
+
     def check(self) -> None:
         """Refuse settings that are each valid but do not go together."""
         MODELS.build(self.model).check(self.train)
+        if self.masked:  # first, so that nobody mends a method's keys only to learn that it cannot be used
+            self._check_maskable()
         self.method().check(self)
         if self.privacy.active:
             check_guarantee(self, self.facts)
+
+    def _check_maskable(self) -> None:
+        check_maskable(self, METHODS.build(self.strategy))
+        if not self.reads("participation"):
+            return
+        if self.participation.fraction < 1:
+            raise cannot_mask("participation.fraction leaves some out of each round", "set participation.fraction=1")
+        if self.participation.dropout:
+            raise cannot_mask("participation.dropout loses some, with their masks", "set participation.dropout=0")
 
     def reads(self, path: str) -> bool:
         """Whether training reads this dotted key."""

@@ -71,6 +71,8 @@ class Settings(SimulatedPlan):
         section = path.partition(".")[0]
         if section == "partition":
             return not self.facts.pooled
+        if path == "privacy.secure_sum":  # the baselines read only its neighbours, and the trees name it only once set
+            return self.facts.federated
         return section in ("data", "decision") or self.reads(path) or overlap([path], self.facts.reads)
 
     def stored_facts(self, trained: Facts | None = None) -> dict[str, Any]:

@@ -34,6 +34,7 @@ TOP_K = {"kind": "topk", "error_feedback": True}
 SGD = {"optimizer": "sgd", "lr": 0.05}
 NORMAL_ONLY = {"task": "binary", "train_on": "normal"}
 THRIFTY_TREES = {"kind": "boosted_trees", "trees": 8, "depth": 3, "patience": 2, "round_bins": 8, "gradient_bits": 3}
+MASKS = {"secure_sum": True}
 CASES = {
     "central": {"strategy": {"kind": "central", "patience": 2}},
     "central forest": {"strategy": {"kind": "central"}, "model": {"kind": "random_forest", "trees": 3}},
@@ -57,6 +58,8 @@ CASES = {
     "noise": {"poison": {"kind": "noise", "sigma": 0.01, "start": 2}, "strategy": {"kind": "scaffold"}, "train": SGD},
     "alie": {"poison": {"kind": "alie"}, "compression": TOP_K},
     "ipm": {"poison": {"kind": "ipm"}, "strategy": {"kind": "fedasync"}, "participation": {"dropout": 0.2}},
+    "masked trees": {"strategy": {"kind": "histogram"}, "model": THRIFTY_TREES, "privacy": MASKS},
+    "masked fedavg": {"poison": {"kind": "sign_flip"}, "privacy": MASKS},
     "own method": {
         "client": {"kind": "fedmine.py:Mine"},
         "strategy": {"kind": "fedmine.py:Checked"},

@@ -11,6 +11,7 @@ from fedbench.federation import sums
 from fedbench.federation.link import Link
 from fedbench.federation.messages import Arrays, Reply, Request
 from fedbench.federation.method import Facts, Method, Models
+from fedbench.federation.methods.block_survey import BLOCK_TASKS, answer_by_blocks, survey_by_blocks
 from fedbench.federation.monitor import Monitor
 from fedbench.federation.plan import Job, Plan
 from fedbench.federation.rows import HeldOut, Rows
@@ -29,9 +30,13 @@ SURVEY, SET_UP, HISTOGRAMS, TOTALS, DESCEND, LOSSES = "survey", "set up", "histo
 
 @dataclass
 class Histogram(Method):
+    needs_only_sums = True
+
     def facts(self, plan: Plan) -> Facts:
         rounds = plan.model["trees"]  # at most: with `patience`, each seed stops where it will
-        return Facts(("clock", "label_check", "participation", "poison"), federated=True, rounds=rounds)
+        # Only where it is set, so that unmasked trees keep the facts that earlier results stored.
+        masks = ("privacy.secure_sum",) if plan.privacy.secure_sum else ()
+        return Facts(("clock", "label_check", "participation", "poison", *masks), federated=True, rounds=rounds)
 
     def check(self, plan: Plan) -> None:
         if not MODELS.build(plan.model).grows_from_sums:
@@ -67,6 +72,9 @@ class LinkedSites:
 
     def survey(self) -> tuple[Ints, Ints]:
         features, classes = self.job.shape
+        if self.job.plan.privacy.secure_sum:
+            self.class_counts, grid = survey_by_blocks(self.link, features, classes)
+            return self.class_counts, grid
         total = self.link.total(Request(SURVEY, size=classes + features * GRID, columns=1))
         self.class_counts = total[:classes].copy()
         return self.class_counts, total[classes:].reshape(features, GRID)
@@ -109,6 +117,8 @@ class TreeSite:
         if request.task == SURVEY:
             class_counts, places, counts = self.rows.survey()
             return sums.sparse(places, [counts], head=class_counts)
+        if request.task in BLOCK_TASKS:
+            return answer_by_blocks(self.rows.survey(), request)
         if request.task in (HISTOGRAMS, TOTALS):
             cells, *columns = self.rows.totals() if request.task == TOTALS else self.rows.histograms(request.round)
             return (sums.sparse if self.settings.gradient_bits is None else sums.packed)(cells, columns)

@@ -17,6 +17,7 @@ from fedbench.federation.messages import Arrays, Request
 from fedbench.federation.method import Facts, Method, Models, SiteHalf
 from fedbench.federation.methods.loop import RoundLoop
 from fedbench.federation.methods.replies import check_own
+from fedbench.federation.methods.summed_loop import RowWeighting, SummedLoop
 from fedbench.federation.methods.turn import PRIVATE, RoundSite
 from fedbench.federation.methods.updates import Compression
 from fedbench.federation.mods import Mod
@@ -24,7 +25,7 @@ from fedbench.federation.monitor import Monitor, check_finite
 from fedbench.federation.plan import Job, Plan
 from fedbench.federation.rows import Rows
 from fedbench.federation.server import Server
-from fedbench.federation.strategies import Strategy
+from fedbench.federation.strategies import ON_THE_MEAN, Strategy
 from fedbench.models.kinds import MODELS
 
 READS = (
@@ -69,7 +70,8 @@ class InRounds(Method):
             _ = job.sharing  # which refuses the name of a layer that the model lacks
 
     def serve(self, job: Job, link: Link, monitor: Monitor, trusted: Rows) -> Models:
-        loop = RoundLoop(job, link, self.strategy(job), Server(job, trusted), self.read_own)
+        make_loop = SummedLoop if job.plan.privacy.secure_sum else RoundLoop
+        loop = make_loop(job, link, self.strategy(job), Server(job, trusted), self.read_own)
         for round in range(1, job.plan.rounds + 1):
             if job.plan.privacy.active and self.waits_for is not None:
                 check_guarantee(job.plan, self.facts(job.plan))
@@ -96,7 +98,7 @@ class InRounds(Method):
         return TorchSite(job, rows)
 
     def mods(self, job: Job) -> list[Mod]:
-        return [Compression(job)]
+        return [RowWeighting(job) if job.plan.privacy.secure_sum else Compression(job)]
 
 
 def in_rounds(cls: type[Strategy], base: type[InRounds] = InRounds) -> type[Method]:
@@ -104,6 +106,7 @@ def in_rounds(cls: type[Strategy], base: type[InRounds] = InRounds) -> type[Meth
 
     class WithStrategy(base):  # type: ignore[valid-type, misc]
         __signature__ = inspect.signature(cls, eval_str=True)
+        needs_only_sums = cls in ON_THE_MEAN  # not a subclass, whose own code may read anything
 
         def __init__(self, **keys: Any) -> None:
             self.built = cls(**keys)
