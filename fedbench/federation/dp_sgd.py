@@ -33,12 +33,19 @@ class DpSgd(Mod):
 
 def check_guarantee(plan: Plan, facts: Facts) -> None:
     """Refuse whatever would release more about the rows than the account covers."""
-    train = plan.train
+    train, model = plan.train, MODELS.build(plan.model)
+    if model.has_noisy_sums:
+        if not facts.federated:
+            raise InputError(
+                "privacy would give no guarantee, since random trees get their noise only as their sums leave a "
+                "site: set strategy.kind=histogram. With privacy.secure_sum that has a central model's noise."
+            )
+        return
     faults = [
         (
-            not MODELS.build(plan.model).has_dp_sgd,
+            not model.has_dp_sgd,
             f"model.kind={plan.model['kind']} has no DP-SGD",
-            "use mlp, or set privacy only in other variants",
+            "use mlp or random_trees, or set privacy only in other variants",
         ),
         (train.backend != "fused", "only the fused trainer has DP-SGD", "set train.backend=fused"),
         (

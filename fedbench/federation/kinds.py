@@ -5,12 +5,15 @@ from fedbench.core.plugins import Plugin
 from fedbench.federation.method import Method
 from fedbench.federation.methods.alone import Central, Local
 from fedbench.federation.methods.histogram import Histogram
+from fedbench.federation.methods.random_splits import RandomSplits
 from fedbench.federation.methods.rounds import in_rounds
 from fedbench.federation.methods.scaffold import Scaffold
+from fedbench.federation.plan import Plan
 from fedbench.federation.robust.aggregators import CenteredClipping, GeometricMedian, Krum, Median, TrimmedMean
 from fedbench.federation.robust.fltrust import FLTrust
 from fedbench.federation.robust.method import Defended
 from fedbench.federation.strategies import FedAdam, FedAsync, FedAvg, FedAvgM, FedBuff, Strategy
+from fedbench.models.kinds import MODELS
 
 
 def _plugged_in(plugin: Plugin) -> type[Method]:
@@ -38,3 +41,9 @@ METHODS = Registry[Method](
     },
     _plugged_in,
 )
+
+
+def method_for(plan: Plan) -> Method:
+    """A new one, without extensions. Both kinds of tree grow from sums under one name, but not from the same sums."""
+    method = METHODS.build(plan.strategy)
+    return RandomSplits() if isinstance(method, Histogram) and MODELS.build(plan.model).has_noisy_sums else method

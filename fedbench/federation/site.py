@@ -31,7 +31,7 @@ class Site:
         self, job: Job, method: Method, rows: Rows, held_out: HeldOut, hostility: Hostility | None = None
     ) -> None:
         self.job, self.rows, self.held_out = job, rows, held_out
-        self.mods: list[Mod] = [DpSgd(job.plan)] if job.plan.privacy.active else []
+        self.mods: list[Mod] = [DpSgd(job.plan)] if job.plan.privacy.active and job.model.has_dp_sgd else []
         self.mods += method.mods(job)
         if hostility:
             # Last before the update becomes bytes, so that the site's own state, such as SCAFFOLD's, stays sound.

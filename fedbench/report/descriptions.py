@@ -15,6 +15,7 @@ MODELS = {
     "random_forest": "a random forest",
     "lightgbm": "LightGBM's boosted trees",
     "boosted_trees": "boosted trees",
+    "random_trees": "boosted trees with random splits",
 }
 STRATEGIES = {
     "fedavg": "averaging the clients' models (FedAvg)",
@@ -152,6 +153,8 @@ def _of_federation(variant: Variant) -> Iterator[str]:
     yield from _of_defence(settings["strategy"])
     if variant.reads("compression") and settings["compression"]["kind"] != "none":
         yield _words(settings["compression"], COMPRESSORS, "updates compressed by")
+    if settings["privacy"].get("secure_sum"):
+        yield "masks that let the server see only totals (a secure sum)"
     if variant.reads("participation") and settings["participation"]["fraction"] < 1:
         yield f"{settings['participation']['fraction']:.0%} of the clients at work at a time"
     if variant.reads("participation") and settings["participation"]["dropout"]:

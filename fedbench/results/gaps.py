@@ -88,6 +88,8 @@ def _implied_shares(features: list[Feature]) -> tuple[float | None, float | None
     first = features[0]
     if first.kind in ("number", "log"):
         return None, 0
+    if first.kind == "code":  # missing is one more code, and no row was counted
+        return 1, 0
     known = {category for feature in features for category in feature.categories}
     if first.kind == "ordinal":
         return None if MISSING in known else 0, 0

@@ -42,7 +42,7 @@ def check_memory(settings: Settings, data: Prepared, partition: Partition) -> No
 
 def check_privacy(settings: Settings, data: Prepared, partition: Partition) -> None:
     """Setting the largest site's noise shows whether the accountant can reach ε."""
-    if settings.privacy.epsilon is not None:
+    if settings.privacy.epsilon is not None and MODELS.build(settings.model).has_dp_sgd:
         rows = data.train.stop if settings.facts.pooled else max(map(len, partition.members(data.train)))
         noise_for(rows, settings.privacy, settings.train, settings.rounds)
 

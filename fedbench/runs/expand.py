@@ -19,9 +19,11 @@ from fedbench.data.settings import Data
 from fedbench.data.sources import Origin, Source
 from fedbench.federation.secure_link import check_site_count
 from fedbench.federation.training import Training
+from fedbench.models.kinds import MODELS
 from fedbench.partition import PARTITIONERS, Partition
 from fedbench.runs.checks import check_against_data, check_attack, check_attribution, check_memory, check_privacy
 from fedbench.simulation.label_check import check_sites, checks_labels
+from fedbench.simulation.preparation import fit_for
 from fedbench.study.settings import Settings
 from fedbench.study.study import Study
 
@@ -79,7 +81,7 @@ class Expander:
         self.source, self.scratch = source, scratch
         self.trains_here = trains_here  # a cluster's workers may have more memory than this machine
         self._open: dict[str, Callable[[int], Dataset]] = {}
-        self._prepared: dict[tuple[str, int], dict[str | None, Shared]] = {}
+        self._prepared: dict[tuple[str, int, bool], dict[str | None, Shared]] = {}
         self._partitions: dict[tuple[Shared, str, int], Partition] = {}
 
     def expand(self, study: Study) -> list[Run]:
@@ -96,12 +98,15 @@ class Expander:
         settings, attribution = study.variants[variant], study.header.attribution
         if settings.data.split == "site" and settings.facts.model_per_site:
             return
-        for held_out, shared in self._splits(settings.data, study.origin, seed).items():
+        # Clients are dealt by the usual features, so that a model with a fixed encoder gets the same ones.
+        usual = self._splits(settings.data, study.origin, seed, fixed=False)
+        fixed = MODELS.build(settings.model).has_noisy_sums
+        for held_out, shared in self._splits(settings.data, study.origin, seed, fixed).items():
             data = shared.open()
             with blaming(f"variant {variant}"):
                 check_against_data(settings, data, seed)
-                if (key := (shared, repr(settings.partition), seed)) not in self._partitions:
-                    self._partitions[key] = _partition(settings, data, seed)
+                if (key := (usual[held_out], repr(settings.partition), seed)) not in self._partitions:
+                    self._partitions[key] = _partition(settings, usual[held_out].open(), seed)
                 if self.trains_here:
                     check_memory(settings, data, self._partitions[key])
                 check_privacy(settings, data, self._partitions[key])
@@ -116,19 +121,19 @@ class Expander:
                     check_attribution(attribution, settings, data, self._partitions[key])
             yield Run(variant, seed, settings, shared, self._partitions[key], settings.plugins(), held_out)
 
-    def _splits(self, section: Data, origin: Origin | None, seed: int) -> dict[str | None, Shared]:
+    def _splits(self, section: Data, origin: Origin | None, seed: int, fixed: bool) -> dict[str | None, Shared]:
         key = repr((section, origin))
         seed = seed if section.split_seed is None else section.split_seed
-        if (key, seed) not in self._prepared:
+        if (key, seed, fixed) not in self._prepared:
             if key not in self._open:
                 self._open.clear()
                 self._open[key] = open_data(self.source, section, self.scratch, origin)
             dataset = self._open[key](seed)
-            self._prepared[key, seed] = {
-                site: Shared.of(prepare(dataset, section, seed, site), self.scratch)
+            self._prepared[key, seed, fixed] = {
+                site: Shared.of(prepare(dataset, section, seed, site, fit_for(section, fixed)), self.scratch)
                 for site in held_out_sites(dataset, section)
             }
-        return self._prepared[key, seed]
+        return self._prepared[key, seed, fixed]
 
 
 def _partition(settings: Settings, data: Prepared, seed: int) -> Partition:

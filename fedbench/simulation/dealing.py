@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from fedbench.core.errors import InputError
-from fedbench.core.seeds import generator
+from fedbench.core.seeds import generator, key
 from fedbench.data.prepare import Prepared
 from fedbench.federation.plan import Job, Plan
 from fedbench.federation.rows import HeldOut, Rows
@@ -22,15 +22,15 @@ def pooled(data: Prepared) -> Partition:
     return Partition(np.zeros(len(data.y), np.int64), ("all",))
 
 
-def deal(data: Prepared, partition: Partition) -> Iterator[tuple[Rows, HeldOut]]:
+def deal(data: Prepared, partition: Partition, seed: int = 0) -> Iterator[tuple[Rows, HeldOut]]:
     """Each site's rows, in the order of the partition's names."""
     x, y = np.asarray(data.x)[data.train], data.y[data.train]
     if len(partition.names) > 1:  # one site's rows need no copy, which matters for the largest data
         order = np.argsort(partition.client[data.train], kind="stable")
         x, y = x.take(order, axis=0), y[order]
     ends = np.bincount(partition.client[data.train], minlength=len(partition.names)).cumsum().tolist()
-    for (first, end), held_out in zip(pairwise([0, *ends]), _held_out(data, partition), strict=True):
-        yield Rows(x[first:end], y[first:end]), held_out
+    for k, ((first, end), held_out) in enumerate(zip(pairwise([0, *ends]), _held_out(data, partition), strict=True)):
+        yield Rows(x[first:end], y[first:end], noise_seed=key(seed, "site", k)), held_out
 
 
 def _held_out(data: Prepared, partition: Partition) -> Iterator[HeldOut]:

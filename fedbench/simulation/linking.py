@@ -37,7 +37,7 @@ def linked(
     if method.facts(plan).pooled:
         partition = dealing.pooled(data)
     infos, answers = [], []
-    for k, (rows, held_out) in enumerate(dealing.deal(data, partition)):
+    for k, (rows, held_out) in enumerate(dealing.deal(data, partition, seed)):
         if k in without:
             rows = Rows(rows.x[:0], rows.y[:0])
         hostility = Hostility(job, data.encoder.names, k, start) if k in hostile else None

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from fedbench.federation.dp_sgd import check_guarantee
 from fedbench.federation.extension import Extension
-from fedbench.federation.kinds import METHODS
+from fedbench.federation.kinds import method_for
 from fedbench.federation.maskable import cannot_mask, check_maskable, is_masked
 from fedbench.federation.method import Facts, Method
 from fedbench.federation.personal import PERSONAL
@@ -23,7 +23,7 @@ class SimulatedPlan(Plan):
 
     def method(self) -> Method:
         """A new one, since a method keeps state while it trains."""
-        method = METHODS.build(self.strategy)
+        method = method_for(self)
         for extension in self.extensions(method).values():
             method = extension.around(method)
         return method
@@ -37,7 +37,7 @@ class SimulatedPlan(Plan):
 
     def sequel(self) -> tuple[Self, Extension] | None:
         """If the plan goes on from a finished training: that training's plan, and what follows it."""
-        for name, extension in self.extensions(METHODS.build(self.strategy)).items():
+        for name, extension in self.extensions(method_for(self)).items():
             if extension.is_sequel:
                 return self.model_copy(update={name: NO_EXTENSION}), extension
         return None
@@ -60,7 +60,7 @@ class SimulatedPlan(Plan):
             check_guarantee(self, self.facts)
 
     def _check_maskable(self) -> None:
-        check_maskable(self, METHODS.build(self.strategy))
+        check_maskable(self, method_for(self))
         if not self.reads("participation"):
             return
         if self.participation.fraction < 1:

@@ -10,6 +10,22 @@ variants:
   epsilon_8: {privacy: {epsilon: 8}}
   clipping: {privacy: {epsilon: null, clip: 1}}
   neither: {privacy: {epsilon: null, clip: null}}
+  skewed_epsilon_1: {partition: &skewed {kind: dirichlet, alpha: 0.1}, privacy: {epsilon: 1}}
+  skewed_epsilon_8: {partition: *skewed, privacy: {epsilon: 8}}
+  skewed_neither: {partition: *skewed, privacy: {epsilon: null, clip: null}}
+  # The trees keep what a secure sum needs, whatever the networks are changed to.
+  trees_epsilon_1:
+    <<: &trees
+      partition: {kind: dirichlet, alpha: 0.1, clients: 10}
+      model: {kind: random_trees}
+      strategy: {kind: histogram}
+      participation: {fraction: 1, dropout: 0}
+      poison: {kind: none}
+    privacy: {epsilon: 1, clip: null, secure_sum: true}
+  trees_epsilon_3: {<<: *trees, privacy: {epsilon: 3, clip: null, secure_sum: true}}
+  trees_epsilon_8: {<<: *trees, privacy: {epsilon: 8, clip: null, secure_sum: true}}
+  trees_unmasked_1: {<<: *trees, privacy: {epsilon: 1, clip: null, secure_sum: false}}
+  trees_neither: {<<: *trees, privacy: {epsilon: null, clip: null, secure_sum: true}}
   majority: {model: {kind: majority}, strategy: {kind: central}, privacy: {epsilon: null, clip: null}}
 
 # The intrusion paper guesses, without measuring it, that ε = 8 would cost 1 to 3 points.

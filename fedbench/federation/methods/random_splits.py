@@ -33,6 +33,8 @@ COUNTS, LEAVES, TREE = "bin counts", "leaf sums", "tree"
 class RandomSplits(Method):
     """What `strategy.kind=histogram` is for random trees."""
 
+    needs_only_sums = True
+
     def facts(self, plan: Plan) -> Facts:
         reads = ("clock", "label_check", "participation", "poison", "privacy")
         return Facts(reads, federated=True, rounds=plan.model["trees"])
