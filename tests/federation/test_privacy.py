@@ -1,4 +1,4 @@
-"""The noise that a client gets and the ε that it reports, against Opacus's accountant called directly."""
+"""The noise that a client gets and the ε that it reports, against Opacus's RDP accountant and Google's PLD one."""
 
 import sys
 from dataclasses import replace
@@ -9,6 +9,7 @@ from opacus.accountants import RDPAccountant
 
 from fedbench.core.errors import InputError
 from fedbench.core.settings import checked
+from fedbench.federation.accountant import epsilon_of, least_multiplier
 from fedbench.federation.privacy import Privacy, noise_for, spent
 from fedbench.models.fused import FusedLearner
 from fedbench.models.learner import Noise, Shard, Train
@@ -21,10 +22,9 @@ def shard_with(rows):
     return Shard(np.zeros((rows, 1), np.float32), np.zeros(rows, np.int64), *np.ones((2, 2), np.float32))
 
 
-def accounted(report, delta):
+def renyi(multiplier, delta, rate, steps):
     accountant = RDPAccountant()
-    for _ in range(int(report["steps"])):
-        accountant.step(noise_multiplier=report["noise_multiplier"], sample_rate=report["sample_rate"])
+    accountant.history = [(multiplier, rate, steps)]
     return accountant.get_epsilon(delta)
 
 
@@ -33,12 +33,44 @@ def accounted(report, delta):
     ("epsilon", "delta", "rows", "batches"),
     [(8, 1e-5, 17_000, 133), (1, 1e-5, 17_000, 133), (3, 1e-7, 600, 5), (0.5, 1e-5, 129, 2), (50, 1e-3, 100, 1)],
 )
-def test_the_reported_epsilon_is_the_accountants_and_just_within_the_target(epsilon, delta, rows, batches):
+def test_the_reported_epsilon_is_below_renyis_and_just_within_the_target(epsilon, delta, rows, batches):
     privacy = Privacy(epsilon=epsilon, delta=delta)
     report = spent(rows, noise_for(rows, privacy, TRAIN, 20), privacy, TRAIN, 20 * 5 * batches)
     assert report["sample_rate"] == 1 / batches
-    assert report["epsilon"] == pytest.approx(accounted(report, delta), rel=1e-12)
+    assert report["epsilon"] < 0.97 * renyi(report["noise_multiplier"], delta, 1 / batches, 20 * 5 * batches)
     assert 0.995 * epsilon < report["epsilon"] <= epsilon
+    assert epsilon_of(report["noise_multiplier"], delta, 1 / batches, 20 * 5 * batches - 1) < report["epsilon"]
+
+
+# From Google's dp-accounting 0.7.0: `PLDAccountant(value_discretization_interval=2e-5)`, composing
+# `PoissonSampledDpEvent(rate, GaussianDpEvent(multiplier))` `steps` times.
+@pytest.mark.parametrize(
+    ("multiplier", "delta", "rate", "steps", "google"),
+    [
+        (23.3, 1e-5, 1 / 13, 6500, 0.993688),
+        (3.8, 1e-5, 1 / 13, 6500, 8.002539),
+        (0.8, 1e-7, 1 / 200, 1000, 2.448449),
+        (2, 1e-3, 1, 20, 8.787283),
+    ],
+)
+def test_epsilon_is_just_above_googles(multiplier, delta, rate, steps, google):
+    assert google <= epsilon_of(multiplier, delta, rate, steps) < 1.006 * google
+
+
+@pytest.mark.filterwarnings("ignore:Optimal order is the")
+@pytest.mark.parametrize(
+    "setting",
+    [(0.1, 1e-5, 1, 100), (20, 1e-5, 1e-3, 10**9), (5, 1e-14, 1, 10), (1, 0.999999, 1, 1)],
+    ids=["tiny noise", "many steps", "tiny delta", "large delta"],
+)
+def test_renyis_bound_stands_in_where_the_grid_would_fail(setting):
+    assert epsilon_of(*setting) == pytest.approx(max(renyi(*setting), 0), rel=1e-12)
+
+
+def test_the_search_for_noise_takes_few_calls():
+    before = epsilon_of.cache_info().misses
+    least_multiplier(2.5, 1e-5, 1 / 4, 60)
+    assert 0 < epsilon_of.cache_info().misses - before <= 3
 
 
 def test_the_budget_covers_the_steps_that_training_takes_and_missed_rounds_cost_nothing():
@@ -47,7 +79,7 @@ def test_the_budget_covers_the_steps_that_training_takes_and_missed_rounds_cost_
     steps = FusedLearner(network, TRAIN).train(network.initial(0), shard, 0).steps
     none, one, three = (spent(1000, shard.noise, privacy, TRAIN, rounds * steps) for rounds in (0, 1, 3))
     assert 0 == none["epsilon"] < one["epsilon"] < 1.99 < three["epsilon"] <= 2
-    assert one["epsilon"] == pytest.approx(accounted(one, 1e-5), rel=1e-12)
+    assert one["epsilon"] == epsilon_of(shard.noise.multiplier, 1e-5, 1 / 8, 5 * 8)
 
 
 def test_what_each_pair_of_settings_means():
@@ -76,8 +108,8 @@ def test_a_client_without_rows_spends_nothing():
 
 
 def test_an_unreachable_epsilon_is_refused():
-    with pytest.raises(InputError, match=r"privacy\.epsilon is 0\.01, .* below about 0\.103"):
-        noise_for(1000, Privacy(epsilon=0.01), TRAIN, 10)
+    with pytest.raises(InputError, match=r"privacy\.epsilon is 1e-06, .* below about 0\.000\d+"):
+        noise_for(1000, Privacy(epsilon=1e-6), TRAIN, 10)
 
 
 @pytest.mark.parametrize(("key", "value"), [("epsilon", 0), ("delta", 0), ("delta", 1), ("clip", -1)])

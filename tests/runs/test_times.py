@@ -12,7 +12,7 @@ import pytest
 from numba.core.caching import Cache
 
 from fedbench.core import stopwatch
-from fedbench.federation import privacy
+from fedbench.federation import accountant
 from fedbench.models.dense import Dense
 from fedbench.models.learner import Train
 from tests.tables import prepared, run, shard
@@ -124,9 +124,9 @@ def test_a_thread_that_ends_first_leaves_the_other_timed_rightly(clock):
 
 
 def test_the_accountant_is_left_out_since_only_a_first_training_waits_for_it(clock, monkeypatch):
-    accountant = SimpleNamespace(DEFAULT_ALPHAS=[2], get_epsilon=lambda *_, **__: clock.tick(50) or 3)
-    monkeypatch.setattr(privacy, "_accountant", lambda: accountant)
+    for bound in ("_rdp", "_prv"):
+        monkeypatch.setattr(accountant, bound, lambda *_: clock.tick(50) or 3)
     with stopwatch.timed() as watch:
         clock.tick(1)
-        assert privacy._epsilon.__wrapped__(1, 0.1, 0.1, 1) == 3
+        assert accountant.epsilon_of.__wrapped__(1, 0.1, 0.1, 1) == 3
     assert watch.wall == 1
