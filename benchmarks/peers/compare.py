@@ -35,7 +35,7 @@ def real_shards(root: Path) -> list[Shard]:
     """The ten IID clients of `compare`, less a row each where needed to make them equal, so that JAX compiles once."""
     with real_run(root) as run:
         data = run.shared.open()
-        clients = [rows for rows, _ in deal(data, run.partition)]
+        clients = [rows for rows, _ in deal(data, run.partition, run.seed)]
     size = min(len(rows.y) for rows in clients)
     return [Rows(rows.x[:size], rows.y[:size]).shard(TRAIN, len(data.classes)) for rows in clients]
 

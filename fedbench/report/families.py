@@ -14,6 +14,13 @@ def has_privacy(variant: Variant, *keys: str) -> bool:
     return any(variant.settings["privacy"][key] is not None for key in keys)
 
 
+def mechanism(variant: Variant) -> str:
+    """Where its noise comes from, in a legend's words."""
+    if variant.reads("train.batch_size"):
+        return "DP-SGD"
+    return "noise shared under masks" if variant.settings["privacy"].get("secure_sum") else "all noise at each client"
+
+
 def families(report: Report) -> list[list[Variant]]:
     """Those in which at least one variant clips or adds noise."""
     by_settings: dict[str, list[Variant]] = {}

@@ -22,7 +22,7 @@ def pooled(data: Prepared) -> Partition:
     return Partition(np.zeros(len(data.y), np.int64), ("all",))
 
 
-def deal(data: Prepared, partition: Partition, seed: int = 0) -> Iterator[tuple[Rows, HeldOut]]:
+def deal(data: Prepared, partition: Partition, seed: int) -> Iterator[tuple[Rows, HeldOut]]:
     """Each site's rows, in the order of the partition's names."""
     x, y = np.asarray(data.x)[data.train], data.y[data.train]
     if len(partition.names) > 1:  # one site's rows need no copy, which matters for the largest data

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from fedbench.core.classes import Classes
-from fedbench.federation.kinds import METHODS
+from fedbench.federation.kinds import method_for
 from fedbench.federation.messages import Request
 from fedbench.federation.plan import Job, Plan
 from fedbench.federation.poison.hostility import Hostility
@@ -30,9 +30,10 @@ def open_site(folder, name):
     plan = Plan(**about["plan"])
     job = Job(plan, about["seed"], own["x"].shape[1], Classes(*about["classes"]))
     held_out = HeldOut(own["held_x"], own["held_y"], own["ends"])
+    rows = Rows(own["x"], own["y"], noise_seed=int(own["noise_seed"]))
     site = about["hostile"].get(name)
     hostility = None if site is None else Hostility(job, about["features"], site, plan.poison["start"])
-    return Site(job, METHODS.build(plan.strategy), Rows(own["x"], own["y"]), held_out, hostility)
+    return Site(job, method_for(plan), rows, held_out, hostility)
 
 
 def main():

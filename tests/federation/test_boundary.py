@@ -41,6 +41,11 @@ CASES = {
     "local": {"strategy": {"kind": "local"}},
     "histogram": {"strategy": {"kind": "histogram"}, "model": {"kind": "boosted_trees", "trees": 3, "depth": 3}},
     "trees that stop": {"strategy": {"kind": "histogram"}, "model": THRIFTY_TREES, "participation": {"dropout": 0.2}},
+    "private trees": {
+        "strategy": {"kind": "histogram"},
+        "model": {"kind": "random_trees", "trees": 3, "depth": 3},
+        "privacy": {"epsilon": 8, "secure_sum": True},
+    },
     "fedavg": {"participation": {"fraction": 0.7, "dropout": 0.2}, "compression": TOP_K},
     "fedasync": {"strategy": {"kind": "fedasync"}, "compression": {"kind": "int8"}},
     "fedavgm": {"strategy": {"kind": "fedavgm"}, "model": {"kind": "logistic"}},
@@ -100,8 +105,10 @@ def remotely(data, partition, plan, processes, folder):
     about = {"plan": shared, "seed": SEED, "classes": astuple(data.classes), "features": data.encoder.names}
     (folder / "job.json").write_text(json.dumps(about | {"hostile": hostile}))
     partition, infos = dealing.pooled(data) if plan.facts.pooled else partition, []
-    for name, (rows, held), process in zip(partition.names, dealing.deal(data, partition), processes, strict=False):
-        np.savez(folder / name, x=rows.x, y=rows.y, held_x=held.x, held_y=held.y, ends=held.ends)
+    dealt = dealing.deal(data, partition, SEED)
+    for name, (rows, held), process in zip(partition.names, dealt, processes, strict=False):
+        own = {"x": rows.x, "y": rows.y, "noise_seed": rows.noise_seed}
+        np.savez(folder / name, **own, held_x=held.x, held_y=held.y, ends=held.ends)
         remote_site.write(process.stdin, f"open {name}.npz".encode())
         infos.append(SiteInfo(name, len(rows.y)))
     parts = infos, [*map(over_pipes, processes[: len(infos)])], plan.clock, plan.participation, SEED

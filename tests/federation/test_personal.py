@@ -25,7 +25,7 @@ class Federation:
         data, settings = prepared(), Study.load(STUDY, overrides).variants["default"]
         partition = PARTITIONERS.build(settings.partition).partition(data, 0)
         self.training = train(data, partition, settings, 0)
-        self.rows = [rows for rows, _ in dealing.deal(data, partition)]
+        self.rows = [rows for rows, _ in dealing.deal(data, partition, 0)]
         self.initial = torch.tensor(dealing.job_for(data, settings, 0).initial, dtype=torch.float64)
 
     def descend(self, weights, k, epochs=EPOCHS, mu=0.0, anchor=0.0):

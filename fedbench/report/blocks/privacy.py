@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from fedbench.evaluation.metrics import NAN
 from fedbench.report.context import Report, Variant
 from fedbench.report.drawing import label, legend, panels
-from fedbench.report.families import by_strictness, families, has_privacy, privacy_setting, unprotected
+from fedbench.report.families import by_strictness, families, has_privacy, mechanism, privacy_setting, unprotected
 from fedbench.report.looks import styles
 from fedbench.report.measures import heading, mean_and_sd
 from fedbench.report.notes import spread_note
@@ -98,11 +98,11 @@ def by_epsilon(report: Report, name: str) -> Parts:
 
 def _draw(axes: Axes, report: Report, family: Sequence[Variant], metric: str) -> dict[str, Artist]:
     private = by_strictness(family)
-    epsilons, looks = [privacy_setting(variant, "epsilon") for variant in private], styles(report)
-    mean, sd = np.array([(n.mean, n.sd) for n in (report.number(v.name, metric) for v in private)]).T
-    colour = looks[private[0].name]["color"]
-    axes.vlines(epsilons, mean - np.nan_to_num(sd), mean + np.nan_to_num(sd), colors=colour, linewidth=1, zorder=3)
-    key: dict[str, Artist] = {"DP-SGD": axes.plot(epsilons, mean, "o-", color=colour, ms=4, zorder=3)[0]}
+    epsilons, looks = sorted({privacy_setting(variant, "epsilon") for variant in private}), styles(report)
+    key: dict[str, Artist] = {
+        name: _line(axes, report, [variant for variant in private if mechanism(variant) == name], metric)
+        for name in dict.fromkeys(map(mechanism, private))
+    }
     for variant in (variant for variant in family if variant not in private):
         level, colour = report.number(variant.name, metric), looks[variant.name]["color"]
         words, dashes = ("no noise", "--") if has_privacy(variant, "clip") else ("no noise or clipping", "-.")
@@ -117,3 +117,10 @@ def _draw(axes: Axes, report: Report, family: Sequence[Variant], metric: str) ->
     axes.locator_params(axis="y", nbins=5)
     axes.grid()
     return key
+
+
+def _line(axes: Axes, report: Report, variants: Sequence[Variant], metric: str) -> Artist:
+    epsilons, colour = [privacy_setting(v, "epsilon") for v in variants], styles(report)[variants[0].name]["color"]
+    mean, sd = np.array([(n.mean, n.sd) for n in (report.number(v.name, metric) for v in variants)]).T
+    axes.vlines(epsilons, mean - np.nan_to_num(sd), mean + np.nan_to_num(sd), colors=colour, linewidth=1, zorder=3)
+    return axes.plot(epsilons, mean, "o-", color=colour, ms=4, zorder=3)[0]

@@ -3,6 +3,7 @@
 import math
 
 from fedbench.report.context import Report, Variant
+from fedbench.report.descriptions import model_of
 from fedbench.report.differences import difference
 from fedbench.report.families import by_strictness, families, privacy_setting, unprotected
 from fedbench.report.findings.federating import METRIC, QUALITY, on_same_rows
@@ -11,15 +12,26 @@ LEAKAGE = "membership_auc"
 
 
 def cost_of_privacy(report: Report) -> list[str]:
-    """Only where privacy is all that the federated variants differ in. Otherwise it is one question of several."""
-    federated = report.select(roles=["federated"])
-    for family in families(report):
-        baseline = unprotected(family)
-        if baseline is None or any(variant not in family for variant in federated):
-            continue
-        if private := on_same_rows(report, baseline, by_strictness(family)):
-            return [_cost(report, baseline, private), *_protection(report, baseline, private[0])]
+    """Only where each federated variant is there to compare levels of privacy, or it is one question of several."""
+    found = [family for family in families(report) if unprotected(family) and by_strictness(family)]
+    if any(all(variant not in family for family in found) for variant in report.select(roles=["federated"])):
+        return []
+    for family in found:
+        if (baseline := unprotected(family)) and (private := on_same_rows(report, baseline, by_strictness(family))):
+            against = f"against {baseline.label}, " if len(found) > 1 else ""
+            cost = against + _cost(report, baseline, private)
+            return [cost, *_protection(report, baseline, private[0]), *_best_at(report, private[0], found)]
     return []
+
+
+def _best_at(report: Report, strictest: Variant, found: list[list[Variant]]) -> list[str]:
+    """Another method that does better within the same budget."""
+    alike = [v for family in found for v in on_same_rows(report, strictest, family) if _level(v) == _level(strictest)]
+    best = max(alike, key=lambda variant: report.number(variant.name, METRIC).mean, default=strictest)
+    if best is strictest:
+        return []
+    ours, theirs = (f"{100 * report.number(variant.name, METRIC).mean:.1f}" for variant in (best, strictest))
+    return [f"the best at {_level(best)} is {best.label} ({model_of(best)}), which scores {ours} against {theirs}."]
 
 
 def _cost(report: Report, baseline: Variant, private: list[Variant]) -> str:
