@@ -1,0 +1,1 @@
+"""A real consortium: a coordinator and sites on machines of their own."""
