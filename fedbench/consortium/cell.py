@@ -53,7 +53,8 @@ class BytesCell(CoreCell):  # type: ignore[misc]
                 _SERVER if kit.is_coordinator else kit.name,
                 f"http://{kit.address}",
                 secure=True,
-                credentials=_credentials(kit),
+                credentials={"connection_security": "mtls"},
+                auth_identity=kit.name,
                 auth_identity_map={_SERVER: COORDINATOR},
             )
             for pool in set(StatsPoolManager.pools) - known:  # or a process could open a kit only twice
@@ -112,6 +113,7 @@ class BytesCell(CoreCell):  # type: ignore[misc]
 
     def _connector(self, mode: Any, host: str | None) -> Any:
         params = {"scheme": "http", "url": f"http://{self._kit.address}", "host": host, "port": self._kit.port}
+        params |= _files(self._kit)  # given to the cell, they would set up a slow cipher that nothing uses
         handle = self.communicator.add_connector_advanced(self.driver, mode, params, secure=True)
         self._manager.heartbeat_monitor.start()
         self.running = True
@@ -139,10 +141,10 @@ class BytesCell(CoreCell):  # type: ignore[misc]
         self._owner.on_lost(self._peers[agent.get_fqcn()])
 
 
-def _credentials(kit: Kit) -> dict[str, str]:
+def _files(kit: Kit) -> dict[str, str]:
     role = "server" if kit.is_coordinator else "client"
     files = {"ca_cert": ROOT, f"{role}_cert": CERTIFICATE, f"{role}_key": KEY}
-    return {key: str(kit.folder / file) for key, file in files.items()} | {"connection_security": "mtls"}
+    return {key: str(kit.folder / file) for key, file in files.items()}
 
 
 def _interface(host: str) -> str | None:
