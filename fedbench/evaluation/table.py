@@ -132,6 +132,12 @@ METRICS: dict[str, Metric] = _table(
     Metric("threshold", "Threshold"),
     Metric("days", "Days of test traffic"),
     Metric("false_alarms_per_day", "False alarms a day", better="lower"),
+    # A real site's own counts
+    Metric("train_rows", "Training rows", unit=WHOLE),
+    Metric("validation_tn", "True negatives on validation rows", unit=WHOLE),
+    Metric("validation_fp", "False positives on validation rows", unit=WHOLE),
+    Metric("validation_fn", "False negatives on validation rows", unit=WHOLE),
+    Metric("validation_tp", "True positives on validation rows", unit=WHOLE),
     # Partitions
     Metric("jsd", "Feature JSD (bits)"),
     Metric("label_jsd", "Label JSD (bits)"),

@@ -7,6 +7,7 @@ import pandas as pd
 
 from fedbench.core.arrays import Floats
 from fedbench.evaluation.metrics import NAN
+from fedbench.evaluation.site_counts import SITE
 from fedbench.evaluation.table import METRICS, find_metric
 from fedbench.report.parts import Number
 from fedbench.results.results import Results
@@ -50,7 +51,7 @@ def by_seed(results: Results) -> Mapping[ValueKey, Floats]:
             rounds = [last_rounds.get((name, seed), variant["facts"]["rounds"]) for seed in results.manifest["seeds"]]
             values[name, "all", "bytes_up_per_round"] = up / np.minimum(rounds, variant["facts"]["rounds"])
     for name, scope, metric in list(values):
-        if metric == "tp":
+        if metric == "tp" and not scope.startswith(SITE):
             with np.errstate(invalid="ignore"):  # a client may have no test rows
                 anomalies = values[name, scope, "tp"] + values[name, scope, "fn"]
                 values[name, scope, "anomaly_share"] = anomalies / values[name, scope, "rows"]

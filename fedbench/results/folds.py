@@ -10,7 +10,9 @@ import pandas as pd
 from fedbench.core.arrays import Ints
 from fedbench.core.classes import Classes
 from fedbench.evaluation.curves import Record
+from fedbench.evaluation.formulas import share
 from fedbench.evaluation.metrics import Scoped, Scores, by_original_rows, measure, measure_classes
+from fedbench.evaluation.site_counts import SITE
 from fedbench.evaluation.table import METRICS
 from fedbench.results.format import read_json, write_json
 from fedbench.results.run_folder import write_tables
@@ -56,14 +58,26 @@ def join_folds(folder: Path, folds: list[Fold], classes: Classes) -> Contributio
     if copies := [fold.copies for fold in folds if fold.copies is not None]:
         pooled |= by_original_rows(y, scores, np.concatenate(copies), classes)
     metrics = {"all": means | pooled, **measure_classes(y, scores, classes)}
+    metrics |= {scope: values for scope, values in _by_attack(folds).items() if scope not in metrics}
     for fold in folds:
-        scope = f"client:{fold.site}"
-        if scope in fold.result.metrics:
-            metrics[scope] = fold.result.metrics[scope]
+        own = f"client:{fold.site}"
+        metrics |= {
+            scope: values for scope, values in fold.result.metrics.items() if scope == own or scope.startswith(SITE)
+        }
     history = pd.DataFrame([record for fold in folds for record in fold.result.history], columns=range(5))
     curves = history.groupby([0, 1, 2, 3], sort=False, as_index=False).mean().itertuples(index=False, name=None)
     timings = pd.DataFrame([fold.result.timings for fold in folds]).mean().to_dict()
     return Contribution(metrics, list(curves), timings, _thresholds(folds))
+
+
+def _by_attack(folds: list[Fold]) -> Scoped:
+    """Each class's recall over all folds. That includes the input's classes, where a binary task merged them."""
+    found: Scoped = {}
+    for scope in (scope for scope in folds[0].result.metrics if scope.startswith("class:")):
+        each = pd.DataFrame([fold.result.metrics[scope] for fold in folds])
+        rows = float(each["rows"].sum())
+        found[scope] = {"recall": share(float((each["recall"] * each["rows"]).round().sum()), rows), "rows": rows}
+    return found
 
 
 def _thresholds(folds: list[Fold]) -> pd.DataFrame | None:

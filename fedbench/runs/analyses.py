@@ -15,11 +15,13 @@ from fedbench.evaluation.skew import feature_jsd, label_jsd
 from fedbench.federation.training import Training
 from fedbench.results.run_folder import Scored
 from fedbench.runs.attacked import measure_attack
+from fedbench.runs.by_site import add_site_results
 from fedbench.runs.deciding import whose
 from fedbench.runs.expand import Run
 from fedbench.runs.labels import add_label_check
 from fedbench.simulation.hostile import hostile_sites
 from fedbench.study.layers import Header
+from fedbench.study.settings import has_real_sites
 
 MEMBERS = 20_000  # the most training rows that the membership audit scores
 
@@ -35,6 +37,8 @@ def analyse(run: Run, data: Prepared, training: Training, scored: Scored, header
         _thresholds(run, data, scored)
     if data.card.timed and data.classes.normal and not run.settings.data.test:
         _by_the_day(run, data, scored)
+    if has_real_sites(run.settings.partition) and data.classes.normal:
+        add_site_results(run, data, scored)
     if header.attribution and run.variant in header.attribution.variants:
         _attribution(run, data, scored, header.attribution)
 

@@ -6,6 +6,11 @@ partition: {kind: site}
 decision: {calibrate: platt, per: client, false_alarm_budget: 0.01}
 variants:
   alone: {strategy: {kind: local}}
+  alone_trees:
+    strategy: {kind: local}
+    # Trees cannot train privately, nor stop early alone, whatever the other variants are changed to.
+    model: {kind: boosted_trees, patience: null}
+    privacy: {epsilon: null, clip: null}
   federated: {strategy: {kind: fedavg}}
   federated_refit:
     strategy: {kind: fedavg}

@@ -59,4 +59,4 @@ def test_notes_are_logged_and_stored_and_an_ignored_key_retrains_nothing(workspa
 
 def test_a_variant_that_a_held_out_site_cannot_run_is_named():
     (note,) = surprises(Study.load("sites", ["data.split=site"]))
-    assert note.startswith("In alone, each site has its own model")
+    assert note.startswith("In alone, alone_trees, each site has its own model")

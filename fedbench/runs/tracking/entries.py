@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
+from fedbench.evaluation.site_counts import SITE
 from fedbench.evaluation.table import find_metric
 from fedbench.results.results import Results
 from fedbench.results.stored import read_training_hash, run_path
@@ -142,6 +143,7 @@ def _points(rows: pd.DataFrame) -> list[Point]:
 def _named(table: pd.DataFrame) -> pd.DataFrame:
     """The rows that have a value, each with its MLflow `key`: `class/dos/f1`, `round/test/accuracy`."""
     table = table.dropna(subset="value")
+    table = table[~table["scope"].str.startswith(SITE)]  # raw counts for the report, several for each site and attack
     by_client = table["scope"].str.startswith("client:")
     if table.loc[by_client, "scope"].nunique() > MOST_CLIENTS:
         table = table[~by_client]
