@@ -9,11 +9,14 @@ from rich.table import Table
 
 from fedbench.cli.terminal import console
 from fedbench.evaluation.table import METRICS
-from fedbench.report.answer import answer
+from fedbench.report.answer import answer_from
 from fedbench.report.claims import claim_lines
 from fedbench.report.context import Report
 from fedbench.report.incidents import incidents
-from fedbench.report.shortfall import SHORT_OF_ROWS, shortfalls
+from fedbench.report.parts import plain
+from fedbench.report.real_run import real_run_notes
+from fedbench.report.shortfall import SHORT_OF_ROWS, counted_shortfalls, shortfalls
+from fedbench.report.site_lines import site_lines
 from fedbench.results.index import Collection
 from fedbench.results.results import Results
 from fedbench.results.stored import read_thresholds
@@ -25,7 +28,7 @@ NARROW = 96  # columns
 
 
 def show_results(results: Results, has_report: bool, match: str | None = None) -> None:
-    out, manifest = console(), results.manifest
+    out, manifest, report = console(), results.manifest, Report(results)
     card, seeds = next(iter(manifest["variants"].values()))["data"], len(manifest["seeds"])
     rows = sum(card["classes_after"].values())
     noun = "seed" if seeds == 1 else "seeds"
@@ -33,11 +36,14 @@ def show_results(results: Results, has_report: bool, match: str | None = None) -
     out.print(f"{manifest['name']} on {data}: {rows:,} rows, {seeds} {noun}", style="bold")
     if card["synthetic"]:
         out.print("Synthetic data: these numbers say nothing about real traffic. Give --data for that.", style="yellow")
-    for note in dict.fromkeys([*notes(manifest), *short_of_rows(results)]):
+    if lines := site_lines(report):
+        out.print(f"\n{lines[0]}", soft_wrap=True, style="bold")
+        out.print("".join(f"{line}\n" for line in lines[1:]), soft_wrap=True)
+    for note in dict.fromkeys([*real_run_notes(report), *notes(manifest), *short_of_rows(report)]):
         out.print(note, soft_wrap=True)
     if not results.metrics.empty:
-        out.print(comparison(results))
-    for line in [*incidents(Report(results)), *claim_lines(results)]:
+        out.print(comparison(report))
+    for line in [*incidents(report), *claim_lines(results)]:
         out.print(line, soft_wrap=True)
     if tuning := manifest["tuning"]:
         best = " ".join(f"{key}={value}" for key, value in tuning["best"].items()) or "its own settings"
@@ -46,10 +52,11 @@ def show_results(results: Results, has_report: bool, match: str | None = None) -
         out.print(f"The study with each variant's best settings: {results.folder / BEST}", soft_wrap=True)
     for failure in results.failures:
         console(stderr=True).print("{variant}, seed {seed}, failed: {reason}".format(**failure), soft_wrap=True)
-    out.print(f"{results.cached} of {results.trainings} trainings came from the cache.")
+    if not report.is_real:
+        out.print(f"{results.cached} of {results.trainings} trainings came from the cache.")
     if match:
         out.print(match, soft_wrap=True)
-    out.print(f"\n{answer(results)}", soft_wrap=True, style="bold")
+    out.print(f"\n{answer_from(report)}", soft_wrap=True, style="bold")
     if has_report:
         out.print(f"Report: {results.folder / 'report.html'}", soft_wrap=True)
 
@@ -73,13 +80,14 @@ def notes(manifest: dict[str, Any]) -> Iterator[str]:
         yield "Each site was held out in turn."
 
 
-def short_of_rows(results: Results) -> list[str]:
-    held_out = any(variant["settings"]["data"]["split"] == "site" for variant in results.manifest["variants"].values())
-    found = shortfalls(read_thresholds(results.folder), held_out)
-    more = (
-        f" So it is for {len(found) - MOST_SHORTFALLS:,} more: see thresholds.csv." if found[MOST_SHORTFALLS:] else ""
-    )
-    return [f"Warning: {SHORT_OF_ROWS} {' '.join(found[:MOST_SHORTFALLS])}{more}"] if found else []
+def short_of_rows(report: Report) -> list[str]:
+    if report.is_real:
+        found, where = counted_shortfalls(report), "the report"
+    else:
+        held_out = any(variant.holds_sites_out for variant in report.variants.values())
+        found, where = shortfalls(read_thresholds(report.results.folder), held_out), "thresholds.csv"
+    more = f" So it is for {len(found) - MOST_SHORTFALLS:,} more: see {where}." if found[MOST_SHORTFALLS:] else ""
+    return [plain(f"Warning: {SHORT_OF_ROWS} {' '.join(found[:MOST_SHORTFALLS])}{more}")] if found else []
 
 
 def dropped(reasons: dict[str, str]) -> list[str]:
@@ -91,7 +99,8 @@ def dropped(reasons: dict[str, str]) -> list[str]:
     return [f"Dropped columns: {', '.join(named)}."] if named else []
 
 
-def comparison(results: Results) -> Table:
+def comparison(report: Report) -> Table:
+    results = report.results
     measured = set(results.metrics["metric"])
     headings = {name: metric.short for name, metric in METRICS.items() if metric.short and name in measured}
     if console().width < NARROW and len(results.manifest["seeds"]) > 1:
@@ -101,7 +110,7 @@ def comparison(results: Results) -> Table:
     means, deviations = results.table(), results.table(statistic="std")
     for name in means.index:
         table.add_row(name, *(cell(means.at[name, metric], deviations.at[name, metric]) for metric in headings))
-    per_site = [name for name in means.index if results.manifest["variants"][name]["facts"]["model_per_site"]]
+    per_site = [name for name in means.index if report.on_all_rows(report.variants[name])]
     for name in per_site:
         rows = results.metrics[
             (results.metrics["variant"] == name) & results.metrics["scope"].str.startswith("client:")

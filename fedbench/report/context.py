@@ -67,7 +67,7 @@ class Variant:
 
     @property
     def model_per_site(self) -> bool:
-        """If so, its `all` scope is the mean over the sites' models. It may be federated or not."""
+        """If so, a simulation's `all` scope is the mean over the sites' models. It may be federated or not."""
         return bool(self.facts["model_per_site"])
 
     def reads(self, key: str) -> bool:
@@ -86,6 +86,19 @@ class Variant:
     def decides(self) -> bool:
         """Whether it fits a calibrator or a threshold after training."""
         return Decision(**self.settings["decision"]).is_fitted
+
+    @property
+    def budget(self) -> float | None:
+        budget: float | None = self.settings["decision"]["false_alarm_budget"]
+        return budget
+
+    @property
+    def holds_sites_out(self) -> bool:
+        return bool(self.settings["data"]["split"] == "site")
+
+    @property
+    def kind_of_model(self) -> str:
+        return str(self.settings["model"]["kind"])
 
     def apart_from(self, section: str) -> str:
         """Equal for variants that differ only in that section, or in `label_check`, which changes no score."""
@@ -127,6 +140,15 @@ class Report:
             return self.results.data_name
         cards = (variant.card for variant in self.variants.values())
         return ", ".join(dict.fromkeys(marked(card, _sources(card)) for card in cards))
+
+    @property
+    def is_real(self) -> bool:
+        """Whether the sites ran over a network. No file then has single rows, and no model met another site's."""
+        return bool(self.manifest.get("consortium"))
+
+    def on_all_rows(self, variant: Variant) -> bool:
+        """Whether its `all` scope has each site's own model scored on every site's rows."""
+        return variant.model_per_site and not self.is_real
 
     @property
     def lacks_runs(self) -> bool:

@@ -2,9 +2,43 @@
 
 from fedbench.report.papers import BlockList
 
+TRAFFIC = {
+    "kind": "table",
+    "name": "traffic",
+    "caption": "Traffic and virtual time over all rounds.",
+    "roles": ["federated"],
+    "columns": ["accuracy", "bytes_up", "bytes_down", "bytes_total", "round_trips", "time"],
+}
+TARGET = {
+    "kind": "if_recorded",
+    "metric": "accuracy",
+    "blocks": [
+        {
+            "kind": "table",
+            "name": "target",
+            "caption": "What it took to reach the target.",
+            "roles": ["federated"],
+            "columns": ["accuracy", "reached", "rounds_to_target", "time_to_target", "bytes_to_target"],
+        }
+    ],
+}
+TIMINGS = {
+    "kind": "table",
+    "name": "timings",
+    "caption": "Measured times of one run.",
+    "columns": ["train_seconds", "train_cpu_seconds", "inference_ms_per_row"],
+    "note": "Compare methods by CPU time: the last trainings get spare cores, which shortens their wall time. "
+    "A training that came from the cache keeps the times of the run that made it.",
+}
+SIMULATED_COSTS: BlockList = [{"kind": "clock"}, TRAFFIC, TARGET, {"kind": "arrivals", "name": "arrivals"}, TIMINGS]
+REAL_COSTS: BlockList = [
+    TRAFFIC | {"caption": "Traffic over all rounds."},
+    TIMINGS | {"note": "A time includes the network, and the wait for the slowest site."},
+]
 SECTIONS: dict[str, BlockList] = {
     "Summary": [
         {"kind": "short_of_rows"},
+        {"kind": "new_attacks", "name": "new_attacks"},
         {"kind": "variants", "name": "variants"},
         {"kind": "verdicts"},
         {"kind": "site_alarms", "name": "site_alarms"},
@@ -73,6 +107,7 @@ SECTIONS: dict[str, BlockList] = {
     ],
     "Classes": [
         {"kind": "by_attack", "name": "attack_recall"},
+        {"kind": "site_attacks", "name": "site_attacks"},
         {"kind": "by_class", "name": "class_f1", "metric": "f1"},
         {"kind": "by_class", "name": "class_recall", "metric": "recall", "folded": True},
         {"kind": "confusion", "name": "confusion"},
@@ -95,42 +130,18 @@ SECTIONS: dict[str, BlockList] = {
         # A model without probabilities records only how it ranks rows.
         {"kind": "curves", "name": "rounds_auc", "metrics": ["auc", "loss"], "without": "accuracy"},
     ],
-    "Traffic and time": [
-        {"kind": "clock"},
-        {
-            "kind": "table",
-            "name": "traffic",
-            "caption": "Traffic and virtual time over all rounds.",
-            "roles": ["federated"],
-            "columns": ["accuracy", "bytes_up", "bytes_down", "bytes_total", "round_trips", "time"],
-        },
-        {
-            "kind": "if_recorded",
-            "metric": "accuracy",
-            "blocks": [
-                {
-                    "kind": "table",
-                    "name": "target",
-                    "caption": "What it took to reach the target.",
-                    "roles": ["federated"],
-                    "columns": ["accuracy", "reached", "rounds_to_target", "time_to_target", "bytes_to_target"],
-                }
-            ],
-        },
-        {"kind": "arrivals", "name": "arrivals"},
-        {
-            "kind": "table",
-            "name": "timings",
-            "caption": "Measured times of one run.",
-            "columns": ["train_seconds", "train_cpu_seconds", "inference_ms_per_row"],
-            "note": "Compare methods by CPU time: the last trainings get spare cores, which shortens their wall time. "
-            "A training that came from the cache keeps the times of the run that made it.",
-        },
-    ],
+    "Traffic and time": [{"kind": "if_simulated", "blocks": SIMULATED_COSTS, "otherwise": REAL_COSTS}],
     "Data and settings": [{"kind": "provenance"}, {"kind": "preparation"}, {"kind": "settings"}],
 }
 # Above the list of sections: the answer, and any reason to doubt it.
-OPENING: BlockList = [{"kind": "answer"}, {"kind": "cautions"}, {"kind": "doubted_labels"}, {"kind": "unreal_sites"}]
+OPENING: BlockList = [
+    {"kind": "answer"},
+    {"kind": "site_answer", "name": "site_answer"},
+    {"kind": "cautions"},
+    {"kind": "doubted_labels"},
+    {"kind": "unreal_sites"},
+    {"kind": "real_run"},
+]
 PAGE: BlockList = [
     *OPENING,
     *({"kind": "section", "title": title, "blocks": blocks} for title, blocks in SECTIONS.items()),

@@ -13,10 +13,16 @@ PER_SITE_NOTE = (
     "client's own."
 )
 ALL_ROWS_NOTE = "Where each client has its own model, a result is their mean on all test rows."
+OWN_ROWS_NOTE = "Where each site has its own model, a result counts every site's test rows, each under its own model."
 LATE_NOTE = (
     "Late means and deviations are over the second half of the rounds. Without rounds, with private layers, or with "
     "a refit or a decision after them, the late mean is the final value."
 )
+
+
+def overall_note(report: Report) -> str:
+    """What an overall result means where each site has its own model."""
+    return OWN_ROWS_NOTE if report.is_real else ALL_ROWS_NOTE
 
 
 def departure_note(report: Report) -> str:

@@ -6,10 +6,14 @@ import numpy as np
 import pandas as pd
 
 from fedbench.core.arrays import Floats
+from fedbench.evaluation.decision import Decision
 from fedbench.evaluation.metrics import ratio
+from fedbench.evaluation.site_counts import SITE, site_and_attack, site_scope
 from fedbench.report.context import TRAINED, Report, Variant, scope_name
 from fedbench.report.intervals import binomial
 from fedbench.report.parts import Number
+
+VALIDATION = "validation_"  # begins the names of a site's counts of its validation rows
 
 
 @dataclass(frozen=True)
@@ -36,19 +40,42 @@ class SiteOutcome:
 def site_variants(report: Report) -> list[Variant]:
     """Those whose clients are real sites, provided that one of them sets a threshold for each."""
     variants = [v for v in report.select(roles=TRAINED) if v.facts["real_sites"]]
-    found = report.thresholds
-    by_site = set(found["variant"][found["scope"].str.startswith("client:")])
-    return variants if any(variant.name in by_site for variant in variants) else []
+    return variants if any(map(has_site_thresholds, variants)) else []
+
+
+def has_site_thresholds(variant: Variant) -> bool:
+    decision = Decision(**variant.settings["decision"])
+    for_each = decision.alarm_groups == "client" or variant.model_per_site or variant.holds_sites_out
+    return decision.sets_alarms and for_each
+
+
+def counted_sites(report: Report, variant: Variant) -> list[str]:
+    """The sites whose own counts are in `results.csv`. Older results have none."""
+    names = map(site_and_attack, report.scopes(variant.name, [SITE]))
+    return [site for site, attack in names if attack is None]
+
+
+def counted(report: Report, variant: Variant, site: str, prefix: str = "") -> SiteOutcome:
+    """Of the test rows, or of the validation rows with the prefix `VALIDATION`."""
+    tp, fn, fp, tn = (report.values(variant.name, prefix + n, site_scope(site)) for n in ("tp", "fn", "fp", "tn"))
+    return SiteOutcome(tp + fn, tp, fp + tn, fp)
 
 
 def site_outcomes(report: Report) -> dict[str, dict[str, SiteOutcome]]:
-    """By site, then by variant. They are counted from predictions, since only a binary task records counts."""
+    """By site, then by variant."""
     found: dict[str, dict[str, SiteOutcome]] = {}
     for variant in site_variants(report):
-        counts = pd.concat({seed: _counts(report, variant, seed) for seed in variant.seeds})
-        for site in map(scope_name, report.clients(variant.name)):
-            own = counts.reindex(pd.MultiIndex.from_product([variant.seeds, [site]]), fill_value=0).droplevel(1)
-            found.setdefault(site, {})[variant.name] = SiteOutcome(*np.array(own.reindex(report.seeds), float).T)
+        stored = {site: counted(report, variant, site) for site in counted_sites(report, variant)}
+        for site, outcome in (stored or _from_predictions(report, variant)).items():
+            found.setdefault(site, {})[variant.name] = outcome
+    return found
+
+
+def _from_predictions(report: Report, variant: Variant) -> dict[str, SiteOutcome]:
+    counts, found = pd.concat({seed: _counts(report, variant, seed) for seed in variant.seeds}), {}
+    for site in map(scope_name, report.clients(variant.name)):
+        own = counts.reindex(pd.MultiIndex.from_product([variant.seeds, [site]]), fill_value=0).droplevel(1)
+        found[site] = SiteOutcome(*np.array(own.reindex(report.seeds), float).T)
     return found
 
 

@@ -174,6 +174,11 @@ def plural(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
+def percent(share: float) -> str:
+    """With as many digits as it has, as for a budget."""
+    return f"{100 * share:g}%"
+
+
 def joined(items: Sequence[str]) -> str:
     """Such as "a, b and c"."""
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)

@@ -24,5 +24,6 @@ def build(report: Report, layout: BlockList) -> Parts:
         try:
             yield from BLOCKS[keys.pop("kind")](report, **keys)
         except FileNotFoundError:
-            if not report.lacks_runs:  # without any, the page does without the blocks that read them, and says so
+            # Without single rows, the page does without the blocks that read them, and says so.
+            if not (report.lacks_runs or report.is_real):
                 raise

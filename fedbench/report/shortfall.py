@@ -2,9 +2,12 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 
 from fedbench.evaluation.thresholds import rows_needed
+from fedbench.report.context import Report
+from fedbench.report.outcomes import VALIDATION, counted, counted_sites, has_site_thresholds, site_variants
 
 SHORT_OF_ROWS = "Too few normal rows to set the budget, so there may be more false alarms than it allows:"
 
@@ -21,6 +24,17 @@ def shortfalls(thresholds: pd.DataFrame, held_out: bool) -> list[str]:
         for (scope, budget), rows in fewest.items()
         if rows < rows_needed(budget)
     ]
+
+
+def counted_shortfalls(report: Report) -> list[str]:
+    """The same from the sites' own counts, for a real run, which has no `thresholds.csv`."""
+    sentences = []
+    for variant in filter(has_site_thresholds, site_variants(report)):
+        for site in counted_sites(report, variant):
+            rows = int(np.nanmin(counted(report, variant, site, VALIDATION).normal))
+            if variant.budget is not None and rows < rows_needed(variant.budget):
+                sentences.append(_sentence(site, rows, variant.budget, held_out=False))
+    return list(dict.fromkeys(sentences))
 
 
 def _sentence(name: str, rows: int, budget: float, held_out: bool) -> str:

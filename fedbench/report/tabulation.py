@@ -55,6 +55,10 @@ def table(
     shown = [
         MetricColumn(c) if isinstance(c, str) else MetricColumn(**c) if isinstance(c, Mapping) else c for c in columns
     ]
+    if report.is_real:  # which measures less, such as no AUC and no virtual time
+        shown = [column for column in shown if _filled(list(_column(report, chosen, column, False).values()))]
+    if not shown:
+        return
     paper = report.published(published)
     cells = [_column(report, chosen, column, emphasis=variants is None) for column in shown]
     rows = [row for v in chosen for row in _rows(report, v, shown, [column[v.name] for column in cells], paper)]
@@ -95,13 +99,13 @@ def _rows(
     name = variant.name
     theirs = [in_unit(c.metric, *paper.get((name, c.scope, c.metric), (NAN, NAN))) for c in columns]
     own: list[Cell] = [report.number(name, c.metric, OWN) if c.scope == "all" else Number(NAN) for c in columns]
-    if variant.model_per_site and _filled(own):
+    if report.on_all_rows(variant) and _filled(own):
         for k, column in enumerate(columns):
             if column.metric == REACHED or column.metric.endswith("_to_target"):  # rounds are scored on own rows
                 own[k], measured[k] = measured[k], ""
         yield TableRow(f"{variant.label}, all rows", measured, theirs)
         yield TableRow(f"{variant.label}, own rows", own)
-    elif variant.model_per_site and columns[0].scope.startswith("class:"):
+    elif report.on_all_rows(variant) and columns[0].scope.startswith("class:"):
         yield TableRow(f"{variant.label}, all rows", measured, theirs)
     else:
         yield TableRow(variant.label, measured, theirs)

@@ -64,7 +64,8 @@ class Results:
 
         Returns:
             The columns `variant`, `seed`, `scope`, `metric` and `value`. A scope is `all`, `class:NAME`,
-            `client:NAME` or `domain:NAME`. Rates are fractions. A run that failed has no rows.
+            `client:NAME` or `domain:NAME`. A real site's own counts are in `site:NAME` and `site:NAME/ATTACK`.
+            Rates are fractions. A run that failed has no rows.
 
         Raises:
             FileNotFoundError: If the file has been removed.

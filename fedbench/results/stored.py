@@ -48,7 +48,7 @@ def read_thresholds(folder: Path) -> pd.DataFrame:
     """`thresholds.csv`, or no rows where no variant sets a threshold."""
     path = folder / "thresholds.csv"
     if not path.exists():
-        return pd.DataFrame(columns=["variant", "seed", "scope", "budget"], dtype=str)
+        return pd.DataFrame(columns=["variant", "seed", "scope", "threshold", "budget"], dtype=str)
     numbers = ("threshold", "budget", "validation_false_alarm_rate", "test_false_alarm_rate")
     # A variant may be called "NA" or "1".
     return pd.read_csv(path, dtype={"variant": str}, keep_default_na=False, na_values={name: [""] for name in numbers})

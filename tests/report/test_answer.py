@@ -127,25 +127,13 @@ def test_privacy(said):
     assert "60.0 without privacy and 51.0 at ε = 1" in text
 
 
-@pytest.mark.parametrize(
-    ("missed", "false", "advice"),
-    [
-        ((0.1, 0.4), 0.009, "federating pays: with b, the average site catches 75.0% of its attacks (60.0% alone)"),
-        ((0.1, 0.4), 0.05, "but raises more false alarms"),
-        ((0.4, 0.4), 0.009, "makes no clear difference"),
-        ((0.1, 0.5), 0.005, "helps some sites and harms others"),
-        ((0.5, 0.4), 0.005, "at none of the 2 sites with attacks, and clearly fewer at 1."),
-    ],
-)
-def test_sites(said, tmp_path, missed, false, advice):
-    def sites(role, missed, false):
-        north, south = missed
-        values = {(f"client:{site}", "false_alarm_rate"): [false] * 2 for site in ("north", "south")}
-        values |= {("client:north", "miss_rate"): [north] * 2, ("client:south", "miss_rate"): [south] * 2}
-        return variant(role, values, facts={"real_sites": True}, decision={"false_alarm_budget": 0.01})
+def test_sites_from_before_their_counts_were_stored(said):
+    def sites(role, north, south):
+        values = {("client:north", "miss_rate"): [north] * 2, ("client:south", "miss_rate"): [south] * 2}
+        return variant(role, values, facts={"real_sites": True}, decision={"false_alarm_budget": 0.01, "per": "client"})
 
-    (tmp_path / "thresholds.csv").write_text("variant,seed,scope,budget\nb,0,client:north,0.01\n")
-    assert advice in said({"a": sites("alone", (0.4, 0.4), 0.005), "b": sites("federated", missed, false)})
+    found = said({"a": sites("alone", 0.4, 0.4), "b": sites("federated", 0.1, 0.4)})
+    assert "the average site catches 60.0% with a and 75.0% with b. These results lack the counts" in found
 
 
 @pytest.mark.parametrize(

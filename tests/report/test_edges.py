@@ -95,7 +95,7 @@ def test_a_federated_variant_may_have_a_model_for_each_site(read_page, undrawn, 
     assert not page.row("traffic", "fedavg_iid, own rows")["Up (MB)"]
     assert f"(fedavg_iid) scores {100 * results.table().at['fedavg_iid', 'macro_f1']:.1f}" in page.text
     assert "with each client's model on its own rows" in page.text
-    assert "fedavg_iid, own rows" in comparison(results).columns[0].cells
+    assert "fedavg_iid, own rows" in comparison(Report(results)).columns[0].cells
 
 
 def test_notes_on_the_settings_are_shown_as_text(read_page, undrawn):

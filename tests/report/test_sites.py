@@ -33,9 +33,14 @@ def test_it_shows_what_a_site_gains(read_page):
     exports(Path("exports"))
     results = sites("data.split=time", only=["alone", "federated"])
     page, north = read_page(results.folder), results.table("client:north")
-    assert list(page.tables)[:4] == ["variants", "site_alarms", "site_gains", "site_differences"]
-    caught = (north["recall"] + results.table("client:south")["recall"]) / 2  # quiet has no attacks
-    assert f"site catches {caught['federated']:.1%} of its attacks ({caught['alone']:.1%} alone)" in page.text
+    assert list(page.tables)[:5] == ["site_answer", "new_attacks", "variants", "site_alarms", "site_gains"]
+    row = page.row("site_answer", "north", "join")
+    assert [row["Caught"], row["Caught alone"]] == [f"{north.at[v, 'recall']:.1%}" for v in ("federated", "alone")]
+    assert [row[:2] for row in page.tables["new_attacks"][1:]] == [
+        ["north", "scan"],
+        ["quiet", "flood"],
+        ["quiet", "scan"],
+    ]
     ours = north.loc["federated"]
     tp, fn, fp, tn = (int(ours[count]) for count in ("tp", "fn", "fp", "tn"))
     low, high = binomtest(tp, tp + fn).proportion_ci()
@@ -80,3 +85,20 @@ def test_sites_held_out_with_several_classes_and_too_few_rows(read_page):
     assert f"south has {rows} normal validation rows at the other sites, and a budget of 1% needs 99." in page.text
     assert "site_gains" not in page.tables
     assert float(page.row("site_differences", "quiet")["Feature JSD (bits)"]) > 0
+
+
+def test_sites_held_out_in_a_binary_task_have_recall_by_attack(read_page):
+    rows = pd.concat(exports(Path("exports"), rows=300)[site] for site in ("north", "quiet", "south"))
+    results = sites("data.split=site", "rounds=3", only=["alone", "federated"])
+    page, saved = read_page(results.folder), predictions(results, "federated")
+    saved = saved.assign(attack=rows["attack"].to_numpy()[saved["row"]], alarm=saved["predicted"] == "attack")
+    scans = saved.query("attack == 'scan'")
+    assert results.table("class:scan").loc["federated", ["recall", "rows"]].tolist() == [
+        scans["alarm"].mean(),
+        len(scans),
+    ]
+    south, row = scans.query("client == 'south'"), page.row("site_attacks", "south", "scan")
+    assert (row["Caught by federated"], row["Test rows here"]) == (f"{south['alarm'].mean():.1%}", str(len(south)))
+    assert row["Rows at other sites"] == str(len(scans) - len(south))
+    assert "attack_recall" in page.tables
+    assert page.row("site_answer", "south", "cannot tell")["Why"].startswith("It was held out")

@@ -9,11 +9,12 @@ from fedbench.evaluation.metrics import ratio
 from fedbench.report.context import Report, Variant
 from fedbench.report.measures import mean_and_sd
 from fedbench.report.outcomes import SiteOutcome, held, site_outcomes, site_variants
-from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table
+from fedbench.report.parts import Bullets, Cell, Number, Paragraph, Table, percent
 from fedbench.report.registry import Parts, block
-from fedbench.report.shortfall import SHORT_OF_ROWS, shortfalls
+from fedbench.report.shortfall import SHORT_OF_ROWS, counted_shortfalls, shortfalls
 
 A_DAY = "False alarms a day"
+OPTIONAL = (A_DAY, "Threshold")  # columns that are left out where they are empty
 SPLITS = {
     "random": "The split is random: test rows come from the same period as training rows, which hides any drift. "
     "data.split=time tests each site on its later rows.",
@@ -32,17 +33,17 @@ def site_alarms(report: Report, name: str) -> Parts:
     ]
     if not rows:
         return
-    columns = [column for column in rows[0] if column != A_DAY or any(str(row[A_DAY]) for row in rows)]
+    columns = [column for column in rows[0] if column not in OPTIONAL or any(str(row[column]) for row in rows)]
     caption = "Attacks caught and false alarms, on each site's own test rows."
     note = " ".join(_notes(report, columns))
     yield Table(name, caption, columns, [[row[c] for c in columns] for row in rows], note)
 
 
 def _notes(report: Report, columns: list[str]) -> Iterator[str]:
-    budgets = sorted({budget for budget in map(_budget, site_variants(report)) if budget is not None})
+    budgets = sorted({variant.budget for variant in site_variants(report) if variant.budget is not None})
     if budgets:
         yield (
-            f"The budget is {' or '.join(map(_percent, budgets))} of normal rows. It sets the threshold on validation "
+            f"The budget is {' or '.join(map(percent, budgets))} of normal rows. It sets the threshold on validation "
             "rows, and is judged here on test rows. Where the interval includes it, chance may explain a miss."
         )
     yield (
@@ -51,7 +52,7 @@ def _notes(report: Report, columns: list[str]) -> Iterator[str]:
     )
     if len(report.seeds) > 1:
         yield (
-            f"Counts, thresholds and the intervals' ends are means over {len(report.seeds)} seeds, which reuse rows "
+            f"All numbers, the intervals' ends too, are means over {len(report.seeds)} seeds, which reuse rows "
             "and so narrow no interval."
         )
     if A_DAY in columns:
@@ -74,7 +75,7 @@ def _row(report: Report, site: str, variant: Variant, outcome: SiteOutcome) -> d
         "False-alarm rate": outcome.false_alarm_rate,
         A_DAY: outcome.a_day(report.values(variant.name, "days", scope)),
         "Threshold": Number(threshold, style=".8f" if 0.999 < threshold < 1 else ".4g"),
-        "Budget held": held(ratio(outcome.false_alarms, outcome.normal), _budget(variant)),
+        "Budget held": held(ratio(outcome.false_alarms, outcome.normal), variant.budget),
     }
 
 
@@ -83,21 +84,12 @@ def _mean_count(counts: Floats) -> Number:
     return Number(mean, style=",.0f" if mean.is_integer() or mean >= 100 else ".1f")
 
 
-def _budget(variant: Variant) -> float | None:
-    budget: float | None = variant.settings["decision"]["false_alarm_budget"]
-    return budget
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:g}%"
-
-
 @block
 def short_of_rows(report: Report) -> Parts:
     if not (variants := site_variants(report)):
         return
     found = report.thresholds[report.thresholds["variant"].isin([variant.name for variant in variants])]
-    if items := shortfalls(found, held_out=variants[0].settings["data"]["split"] == "site"):
+    if items := counted_shortfalls(report) if report.is_real else shortfalls(found, variants[0].holds_sites_out):
         yield Bullets(SHORT_OF_ROWS, items, warning=True)
 
 
@@ -108,4 +100,5 @@ def simulation(report: Report) -> Parts:
         splits = dict.fromkeys(
             "Test rows come from a separate file." if d["test"] else SPLITS[d["split"]] for d in data
         )
-        yield Paragraph(f"This is a simulation, with every site's labelled rows on one machine. {' '.join(splits)}")
+        simulated = [] if report.is_real else ["This is a simulation, with every site's labelled rows on one machine."]
+        yield Paragraph(" ".join([*simulated, *splits]))

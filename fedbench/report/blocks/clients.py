@@ -56,7 +56,8 @@ def client_spread(report: Report, name: str, metric: str) -> Parts:
 def by_client(report: Report, name: str, metric: str, variants: Sequence[str] | None = None) -> Parts:
     scopes = dict.fromkeys(scope for v in report.select(variants) for scope in report.clients(v.name))
     columns, cut = by_scope(metric, list(scopes), "clients")
-    note = f"A simulated client holds different rows in each seed. {cut}".strip()
+    simulated = not all(variant.facts["real_sites"] for variant in report.select(variants))
+    note = f"A simulated client holds different rows in each seed. {cut}".strip() if simulated else cut
     caption = f"{heading(metric)}, for each client."
     yield from table(report, name, caption, columns, variants, note=note, folded=True)
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from fedbench.core.arrays import Floats
 from fedbench.evaluation.metrics import NAN, ratio
-from fedbench.report.context import Report
+from fedbench.report.context import Report, Variant
 from fedbench.report.drawing import MARKERS, label, legend, panels, room
 from fedbench.report.looks import styles
 from fedbench.report.measures import heading, mean_and_sd
@@ -18,30 +18,39 @@ from fedbench.report.registry import Parts, block
 from fedbench.report.tabulation import LONGEST_OPEN_TABLE
 
 MOST_SITES = 12  # in a figure
+GAINS = ("Attacks caught", "Share caught (points)", "False alarms", "False-alarm rate (points)")
+JSD_NOTE = (
+    "Jensen-Shannon divergence compares a site's training rows with everyone's. It is 0 for equal distributions "
+    "and 1 for disjoint ones. Feature JSD is the mean over features."
+)
 
 
 @block
 def site_gains(report: Report, name: str) -> Parts:
     variants = site_variants(report)
     local = [variant for variant in variants if variant.role == "alone"]
-    against = {v.name: alone.name for v in variants if (alone := next(filter(v.is_like, local), v)) is not v}
+    against = {v.name: alone.name for v in variants if v.role != "alone" and (alone := _same_alone(v, local))}
     rows: list[list[Cell]] = [
-        [site, report.label(variant), *_gains(outcome, outcomes[against[variant]])]
+        [site, report.label(variant), report.label(against[variant]), *_gains(outcome, outcomes[against[variant]])]
         for site, outcomes in site_outcomes(report).items()
         for variant, outcome in outcomes.items()
         if against.get(variant) in outcomes
     ]
-    labels = set(map(report.label, against.values()))
-    whom = labels.pop() if len(labels) == 1 else "training alone on the same rows and at the same swept values"
     if rows:
         yield Table(
             name,
-            f"What each site gains over training alone: each variant minus {whom}, seed by seed.",
-            ["Site", "Variant", "Attacks caught", "Share caught (points)", "False alarms", "False-alarm rate (points)"],
+            "Each variant minus training alone, seed by seed, with the same kind of model where there is one.",
+            ["Site", "Variant", "Minus", *GAINS],
             rows,
             f"More attacks caught is a gain, and more false alarms a loss. {spread_note(report, variants)}",
             folded=len(rows) > LONGEST_OPEN_TABLE,
         )
+
+
+def _same_alone(variant: Variant, local: list[Variant]) -> Variant | None:
+    """Against another kind of model, the difference would be partly the model's doing."""
+    alike = list(filter(variant.is_like, local))
+    return min(alike, key=lambda alone: alone.kind_of_model != variant.kind_of_model, default=None)
 
 
 def _gains(ours: SiteOutcome, alone: SiteOutcome) -> list[Cell]:
@@ -75,7 +84,7 @@ def site_rates(report: Report, name: str) -> Parts:
         look = looks[variant]["color"], MARKERS[k % len(MARKERS)]
         _dots(caught, [outcome.share_caught for outcome in own.values()], places, *look)
         marks.append(_dots(false, [outcome.false_alarm_rate for outcome in own.values()], places, *look))
-    budgets = {variant.settings["decision"]["false_alarm_budget"] for variant in variants} - {None}
+    budgets = {variant.budget for variant in variants if variant.budget is not None}
     marks += [false.axvline(100 * budget, color="black", linestyle=":", linewidth=0.8) for budget in sorted(budgets)][
         :1
     ]
@@ -136,7 +145,6 @@ def site_differences(report: Report, name: str) -> Parts:
         "How unlike the sites are.",
         [columns[k] for k in shown],
         [[row[k] for k in shown] for row in rows],
-        "Jensen-Shannon divergence compares a site's training rows with everyone's. It is 0 for equal distributions "
-        "and 1 for disjoint ones. Feature JSD is the mean over features.",
+        JSD_NOTE if any("JSD" in columns[k] for k in shown) else "",
         folded=len(rows) > LONGEST_OPEN_TABLE,
     )

@@ -20,7 +20,9 @@ def provenance(report: Report) -> Parts:
     )
     for sentence in dict.fromkeys(map(_data_sentence, report.variants.values())):
         yield Paragraph(sentence)
-    if report.lacks_runs:
+    if report.is_real:
+        yield Paragraph("The sites kept their rows, so the tables and figures that need single rows are left out.")
+    elif report.lacks_runs:
         yield Paragraph("This folder has no runs/, so the tables and figures that need single rows are left out.")
     if found := handled(report):
         yield Bullets("The audit of the data also notes:", found)

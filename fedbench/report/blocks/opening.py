@@ -5,8 +5,9 @@ from fedbench.report.audit import doubts
 from fedbench.report.context import Report, Variant
 from fedbench.report.descriptions import descriptions
 from fedbench.report.measures import heading, mean_and_sd
-from fedbench.report.notes import ALL_ROWS_NOTE, departure_note, spread_note
+from fedbench.report.notes import departure_note, overall_note, spread_note
 from fedbench.report.parts import Bullets, Cell, Lead, Number, Paragraph, Table, listed, plain, plural
+from fedbench.report.real_run import real_run_notes
 from fedbench.report.registry import Parts, block
 
 GAP_METRICS = ("accuracy", "macro_f1", "auc", "false_alarm_rate", "miss_rate")
@@ -40,6 +41,12 @@ def cautions(report: Report) -> Parts:
 
 
 @block
+def real_run(report: Report) -> Parts:
+    if notes := real_run_notes(report):
+        yield Paragraph(" ".join(notes))
+
+
+@block
 def variants(report: Report, name: str) -> Parts:
     described, everyone = descriptions(report), list(report.variants.values())
     # Scores on different rows or at different swept values make no ranking.
@@ -47,7 +54,7 @@ def variants(report: Report, name: str) -> Parts:
     order = report.ranked() + [variant for variant in everyone if not variant.seeds] if alike else everyone
     notes = [GLOSSARY, spread_note(report, report.select())]
     if any(variant.model_per_site for variant in report.select()):
-        notes.append(ALL_ROWS_NOTE)
+        notes.append(overall_note(report))
     rows = [
         {"Variant": v.label, "Name": v.name, "What it is": described[v.name], "Macro-F1 (points)": _quality(report, v)}
         for v in order
@@ -79,7 +86,7 @@ def gap(report: Report) -> Parts:
         return
     rows: list[dict[str, Cell]] = [
         {
-            "Variant": f"{v.label}, all rows" if v.model_per_site else v.label,
+            "Variant": f"{v.label}, all rows" if report.on_all_rows(v) else v.label,
             "Central model": against[v.name].label,
             **{heading(metric): _gap(report, v, against[v.name], metric) for metric in GAP_METRICS},
         }

@@ -14,6 +14,11 @@ def if_recorded(report: Report, metric: str, blocks: BlockList) -> Parts:
 
 
 @block
+def if_simulated(report: Report, blocks: BlockList, otherwise: BlockList) -> Parts:
+    yield from build(report, otherwise if report.is_real else blocks)
+
+
+@block
 def section(report: Report, title: str, blocks: BlockList) -> Parts:
     if parts := list(build(report, blocks)):
         yield Heading(title)

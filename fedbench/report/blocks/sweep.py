@@ -4,7 +4,7 @@ from fedbench.evaluation.metrics import NAN
 from fedbench.report.context import Report
 from fedbench.report.emphasis import bold_note, emphasised, has_bold
 from fedbench.report.measures import heading
-from fedbench.report.notes import ALL_ROWS_NOTE, spread_note, undefined_note
+from fedbench.report.notes import overall_note, spread_note, undefined_note
 from fedbench.report.parts import Cell, Number, Table
 from fedbench.report.places import Place, axis_name, place_name, value_name
 from fedbench.report.registry import Parts, block
@@ -44,7 +44,7 @@ def _table(report: Report, grid: Sweep, name: str, metric: str, folded: bool) ->
     if any(grid.key not in variant.place for variant in report.select()):
         notes.append(f"A variant that is not swept over {grid.key} has its one result in every column.")
     if any(variant.model_per_site for variant in report.select()):
-        notes.append(ALL_ROWS_NOTE)
+        notes.append(overall_note(report))
     if has_bold(rows):
         notes.append(bold_note(report.select()))
     caption = f"{heading(metric)} on test rows, by {grid.key}."
