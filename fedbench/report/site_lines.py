@@ -50,7 +50,7 @@ def models(choice: Choice) -> str:
 def _line(found: SiteVerdict, unseen: Sequence[str]) -> str:
     sentences = [f"{found.site}: {found.verdict}.", _numbers(found), found.why]
     if unseen:
-        sentences.append(f"Only others had seen {listed(unseen, MOST_ATTACKS)}.")
+        sentences.append(f"Attacks that only others had seen: {listed(unseen, MOST_ATTACKS)}.")
     return " ".join(filter(None, sentences))
 
 

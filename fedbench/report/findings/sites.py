@@ -20,8 +20,11 @@ def worth_to_sites(report: Report) -> list[str]:
         return ["the results cannot tell whether a site should join, since none has a model alone to compare with."]
     sentences = []
     for verdict, sites in grouped(verdicts).items():
-        share = f"{len(sites):,} of the" if len(sites) < len(verdicts) else "each of the"
-        sentences.append(f"{SAYS[verdict]} {share} {plural(len(verdicts), 'site')}: {listed(sites, MOST_SITES)}.")
+        everyone = "each" if verdict == JOIN else "any"
+        share = f"{len(sites):,}" if len(sites) < len(verdicts) else everyone
+        sentences.append(
+            f"{SAYS[verdict]} {share} of the {plural(len(verdicts), 'site')}: {listed(sites, MOST_SITES)}."
+        )
     return [*sentences, "each site is compared with its own best model alone."]
 
 
