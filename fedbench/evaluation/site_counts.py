@@ -13,7 +13,7 @@ from fedbench.evaluation.metrics import Metrics, Scoped, Scores
 SITE = "site:"  # begins `site:SITE` and `site:SITE/ATTACK`
 
 
-class LabelledRows(NamedTuple):
+class SiteLabels(NamedTuple):
     """One part of a site's rows, without their features."""
 
     y: Ints  # each row's class in the task
@@ -23,9 +23,9 @@ class LabelledRows(NamedTuple):
 def site_results(
     name: str,
     classes: Classes,
-    train: LabelledRows,
-    validation: LabelledRows,
-    test: LabelledRows,
+    train: SiteLabels,
+    validation: SiteLabels,
+    test: SiteLabels,
     on_validation: Scores,
     on_test: Scores,
 ) -> Scoped:

@@ -2,7 +2,7 @@
 
 from fedbench.core.arrays import Ints
 from fedbench.data.prepare import Prepared
-from fedbench.evaluation.site_counts import LabelledRows, site_results
+from fedbench.evaluation.site_counts import SiteLabels, site_results
 from fedbench.results.run_folder import Scored
 from fedbench.runs.deciding import whose
 from fedbench.runs.expand import Run
@@ -13,8 +13,8 @@ def add_site_results(run: Run, data: Prepared, scored: Scored) -> None:
     on_validation = scored.detector.score(data.x[data.validation], whose(run, data).iloc[data.validation])
     parts = (run.partition.members(part) for part in (data.train, data.validation, data.test))
 
-    def labelled(rows: Ints) -> LabelledRows:
-        return LabelledRows(data.y[rows], data.meta["label"].array[rows])
+    def labelled(rows: Ints) -> SiteLabels:
+        return SiteLabels(data.y[rows], data.meta["label"].array[rows])
 
     for name, train, validation, test in zip(run.partition.names, *parts, strict=True):
         if run.held_out in (None, name):

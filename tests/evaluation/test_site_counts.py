@@ -8,7 +8,7 @@ import pytest
 
 from fedbench.core.classes import BINARY, Classes
 from fedbench.evaluation.metrics import Scores
-from fedbench.evaluation.site_counts import LabelledRows, site_and_attack, site_results, site_scope
+from fedbench.evaluation.site_counts import SiteLabels, site_and_attack, site_results, site_scope
 from fedbench.evaluation.table import METRICS
 
 
@@ -19,7 +19,7 @@ def called(predicted, classes):
 @pytest.mark.parametrize("kind", [np.array, pd.Categorical])
 def test_a_binary_task_keeps_each_attacks_own_name(kind):
     def rows(labels):
-        return LabelledRows(np.array([label != "ok" for label in labels.split()], int), kind(labels.split()))
+        return SiteLabels(np.array([label != "ok" for label in labels.split()], int), kind(labels.split()))
 
     parts = rows("ok dos dos worm"), rows("ok ok dos"), rows("ok ok ok dos dos scan scan scan")
     found = site_results("north", BINARY, *parts, called([0, 1, 1], BINARY), called([0, 0, 1, 1, 1, 1, 0, 0], BINARY))
@@ -35,7 +35,7 @@ def test_a_binary_task_keeps_each_attacks_own_name(kind):
 
 def test_an_alarm_under_the_wrong_name_is_caught_and_a_part_may_be_empty():
     classes, y = Classes(("idle", "busy", "dos", "scan"), normal=2), np.array([0, 2, 3])
-    empty, test = LabelledRows(y[:0], np.array([], str)), LabelledRows(y, np.array(classes.names)[y])
+    empty, test = SiteLabels(y[:0], np.array([], str)), SiteLabels(y, np.array(classes.names)[y])
     found = site_results("a", classes, empty, empty, test, called([], classes), called([1, 3, 1], classes))
     assert {metric: n for metric, n in found["site:a"].items() if n} == {"tn": 1, "tp": 1, "fn": 1}
     assert (found["site:a/dos"]["tp"], found["site:a/scan"]["tp"]) == (1, 0)
