@@ -58,6 +58,9 @@ def run(
     fresh: Fresh = False,
     no_track: NoTrack = False,
     add: Annotated[bool, Option("--add", help="Merge these variants into the results in the folder.")] = False,
+    consortium: Annotated[
+        Path | None, Option(metavar="KIT", help="Coordinate real sites, which keep their rows.")
+    ] = None,
 ) -> None:
     """Run a study and print its comparison. Given a results folder, run its study again and compare."""
     from fedbench.cli import display, progress, sources
@@ -65,6 +68,12 @@ def run(
     from fedbench.runs.datasets import run_datasets
     from fedbench.runs.execute import Options, run_study
 
+    if consortium:
+        from fedbench.cli.consortium import coordinate
+
+        unused = {"--data": data, "--label": label, "--normal": normal, "--scheduler": scheduler, "--add": add}
+        options = Options(out=out, fresh=fresh, track=not no_track)
+        raise typer.Exit(coordinate(consortium, words or [], only, options, unused))
     study, stored = sources.study_or_results(words or [], label, normal, only, data)
     originals = {name: Original(results) for name, results in stored.items()}
     if stored and not add:  # from the cache it would check nothing, and in the same folder it would replace it
@@ -118,15 +127,21 @@ def tune(
 @app.command()
 def report(folder: Annotated[Path, Argument(metavar="RESULTS_DIR", help="What a run or a search wrote.")]) -> None:
     """Draw a results folder's report again, without training."""
-    from fedbench.report.answer import answer
+    from fedbench.report.answer import answer_from
+    from fedbench.report.context import Report
+    from fedbench.report.site_lines import site_lines
     from fedbench.results.folder import settle
     from fedbench.results.format import is_index
     from fedbench.runs.overview import overall_answer
     from fedbench.runs.redraw import redraw, redraw_datasets
 
     settle(folder)
-    sentences = overall_answer(redraw_datasets(folder)) if is_index(folder) else answer(redraw(folder))
-    print(f"{sentences}\nReport: {folder / 'report.html'}")
+    if is_index(folder):
+        lines = [overall_answer(redraw_datasets(folder))]
+    else:
+        drawn = Report(redraw(folder))
+        lines = [*site_lines(drawn), answer_from(drawn)]
+    print(*lines, f"Report: {folder / 'report.html'}", sep="\n")
 
 
 @app.command()
@@ -181,6 +196,37 @@ def predict(
         print("No alarms are counted, since the model has no normal class.")
     else:
         print(f"{alarms:,} {'alarm' if alarms == 1 else 'alarms'} ({alarms / rows:.1%})")
+
+
+@app.command()
+def consortium(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new folder, for the kits.")],
+    host: Annotated[str, Option(metavar="NAME", help="The name or address at which sites reach the coordinator.")],
+    port: Annotated[int, Option(metavar="N", help="The coordinator's port.")],
+    sites: Annotated[str, Option(metavar="A,B,C", help="The sites' names.")],
+) -> None:
+    """Write a kit for the coordinator and for each site, with its key and certificate."""
+    from fedbench.cli.consortium import found
+    from fedbench.cli.sources import listed
+
+    found(folder, host, port, listed(sites))
+
+
+@app.command()
+def join(
+    kit: Annotated[Path, Argument(help="This site's kit.")],
+    data: Annotated[Path, Option("--data", help="This site's file, or folder of files.")],
+    changes: Annotated[list[str] | None, Argument(metavar="[data.key=value ...]", help="How to read it.")] = None,
+    label: Label = None,
+    normal: Normal = None,
+    out: Annotated[Path | None, Option(help="The folder for this site's models, predictions and log.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what would leave, and connect to nobody.")] = False,
+) -> None:
+    """Take part in a consortium's study. The rows stay here."""
+    from fedbench.cli import consortium
+    from fedbench.cli.sources import listed
+
+    consortium.join(kit, data, consortium.own_keys(changes or [], label, listed(normal)), out, dry_run)
 
 
 @app.command("data")

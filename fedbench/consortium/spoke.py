@@ -9,7 +9,7 @@ from typing import Self
 from fedbench.consortium.flare import require_flare
 from fedbench.consortium.kits import COORDINATOR, Kit
 from fedbench.consortium.parts import Assembly, Signal, WirePart
-from fedbench.consortium.tls import explain, silent, site_context
+from fedbench.consortium.tls import explain, is_wrong_certificate, silent, site_context
 from fedbench.core.errors import InputError
 from fedbench.federation.messages import MalformedError
 
@@ -48,6 +48,7 @@ class Spoke:
 
         self._kit, self._handle = kit, handle
         self._trouble = silent(kit)
+        self.hopeless = False  # whether dialling again cannot mend the trouble
         self._changed = Condition()
         self._errand: _Errand | None = None
         self._leaving = False
@@ -56,7 +57,7 @@ class Spoke:
 
     def __enter__(self) -> Self:
         self._worker.start()
-        self._cell.dial(lambda error: self._note(explain(error, self._kit)))
+        self._cell.dial(self._on_failure)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -108,6 +109,7 @@ class Spoke:
             # Dialling again would throw the other process out in turn, and the two would share the calls.
             self._note("another process has connected with this kit, so this one has stopped dialling")
             self._cell.driver.stopped.set()
+            self.hopeless = True
         elif part.signal == Signal.DONE:
             if errand:
                 self._errand = None
@@ -163,6 +165,10 @@ class Spoke:
 
     def _send(self, part: WirePart) -> None:
         self._cell.send(COORDINATOR, part)
+
+    def _on_failure(self, error: Exception) -> None:
+        self._note(explain(error, self._kit))
+        self.hopeless |= is_wrong_certificate(error)
 
     def _note(self, trouble: str) -> None:
         if not self._cell.driver.stopped.is_set():  # the reason for stopping stays

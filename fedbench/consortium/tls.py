@@ -62,6 +62,10 @@ def explain(error: BaseException, kit: Kit) -> str:
     return f"the program at {kit.address} refused this kit, or is not a coordinator"
 
 
+def is_wrong_certificate(error: BaseException) -> bool:
+    return isinstance(error.__cause__ or error, ssl.SSLCertVerificationError)
+
+
 def silent(kit: Kit) -> str:
     return f"no answer has come from {kit.address}"
 

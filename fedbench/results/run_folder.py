@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 import pandas as pd
 
+from fedbench.core.classes import Classes
+from fedbench.data.dataset import Card
+from fedbench.data.encoding import Encoder
 from fedbench.data.prepare import Prepared
 from fedbench.data.split import PARTS
 from fedbench.evaluation.curves import Record
@@ -43,15 +47,29 @@ class Scored:
             self.metrics.setdefault(scope, {}).update(values)
 
 
-def write_run(folder: Path, run: Identity, data: Prepared, partition: Partition, scored: Scored) -> None:
-    scored.detector.save(folder / "model")
+class Described(Protocol):
+    """What results say of a run's data. A consortium's coordinator knows that much, without a row."""
+
+    @property
+    def card(self) -> Card: ...
+    @property
+    def classes(self) -> Classes: ...
+    @property
+    def encoder(self) -> Encoder | None: ...
+
+
+def write_model(folder: Path, run: Identity, data: Described, detector: Detector | None) -> None:
+    """The files that hold nothing about single rows."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if detector:
+        detector.save(folder / "model")
     description = {
         "format": FORMAT,
         "variant": run.variant,
         "seed": run.seed,
         "held_out": run.held_out,
         "settings": run.settings.model_dump(mode="json"),
-        "features": data.encoder.names,
+        "features": data.encoder.names if data.encoder else [],
         "classes": data.classes.names,
         "data_hash": data.card.digest,
         "synthetic": data.card.synthetic,
@@ -59,6 +77,10 @@ def write_run(folder: Path, run: Identity, data: Prepared, partition: Partition,
         "versions": run.versions,
     }
     write_json(folder / "run.json", description)
+
+
+def write_run(folder: Path, run: Identity, data: Prepared, partition: Partition, scored: Scored) -> None:
+    write_model(folder, run, data, scored.detector)
     split = pd.DataFrame(
         {
             "row": data.meta.index,

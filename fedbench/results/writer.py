@@ -1,6 +1,7 @@
 """The files of a results folder."""
 
 import subprocess
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,11 @@ from fedbench.evaluation.claims import Verdict
 from fedbench.evaluation.table import METRICS
 from fedbench.federation.method import Facts
 from fedbench.partition import Partition
+from fedbench.results.detector import Detector
 from fedbench.results.folds import Contribution, Fold, fold_name, join_folds
 from fedbench.results.format import FORMAT, MANIFEST, write_json
 from fedbench.results.rerun import store_plugins
-from fedbench.results.run_folder import Identity, Scored, write_run
+from fedbench.results.run_folder import Described, Identity, Scored, write_model, write_run
 from fedbench.results.stored import run_path
 from fedbench.results.sweep import write_sweep
 from fedbench.study.layers import Header
@@ -34,8 +36,10 @@ RunKey = tuple[str, int]  # variant, seed
 class Writer:
     """Takes runs in any order, and writes the tables in the study's."""
 
-    def __init__(self, folder: Path, study: Study, tuning: dict[str, Any] | None = None) -> None:
-        self.folder, self.study, self.tuning = folder, study, tuning
+    def __init__(
+        self, folder: Path, study: Study, tuning: dict[str, Any] | None = None, consortium: dict[str, Any] | None = None
+    ) -> None:
+        self.folder, self.study, self.tuning, self.consortium = folder, study, tuning, consortium
         self.results: dict[RunKey, Contribution] = {}
         self.folds: dict[RunKey, list[Fold]] = {}
         self.facts: dict[str, Facts] = {}
@@ -53,10 +57,16 @@ class Writer:
             copies = data.meta["copies"].to_numpy()[data.test] if "copies" in data.meta else None
             self.folds.setdefault(key, []).append(Fold(run.held_out, result, data.y[data.test], scored.scores, copies))
 
+    def add_counted(self, run: Identity, data: Described, detector: Detector | None, result: Contribution) -> None:
+        """A run whose rows stayed at its sites."""
+        key, self.facts[run.variant] = (run.variant, run.seed), run.facts
+        write_model(self._folder(key), run, data, detector)
+        self.results[key] = result
+
     def _folder(self, key: RunKey) -> Path:
         return run_path(self.folder, *key)
 
-    def finish(self, data: dict[str, Prepared]) -> None:
+    def finish(self, data: Mapping[str, Described]) -> None:
         """`data` has the first seed's rows of each variant that ran, in the study's order."""
         for key, folds in self.folds.items():
             if key not in self.failures:
@@ -83,9 +93,11 @@ class Writer:
         }
         if self.study.dataset is not None:
             manifest["dataset"] = self.study.dataset
+        if self.consortium:
+            manifest["consortium"] = self.consortium
         write_json(self.folder / MANIFEST, manifest)
 
-    def _describe(self, variant: str, data: Prepared) -> dict[str, Any]:
+    def _describe(self, variant: str, data: Described) -> dict[str, Any]:
         settings = self.study.variants[variant]
         title = self.study.titles.get(variant)
         return ({"title": title} if title else {}) | {

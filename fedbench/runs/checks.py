@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fedbench.core.classes import Classes
 from fedbench.core.errors import InputError, blaming, suggest
 from fedbench.core.plugins import describe
 from fedbench.data.prepare import Prepared
@@ -24,9 +25,13 @@ def check_against_data(settings: Settings, data: Prepared, seed: int) -> None:
         dealing.trusted(data, settings.trusted_rows, seed)
     if "domain" in (decision.per, decision.threshold_per) and "domain" not in data.meta:
         raise InputError("A decision by domain needs data.sites, which names the domains. Use global or client.")
-    if decision.sets_alarms and not data.classes.normal:
+    check_classes(settings, data.classes)
+
+
+def check_classes(settings: Settings, classes: Classes) -> None:
+    if settings.decision.sets_alarms and not classes.normal:
         raise InputError("An alarm threshold needs the normal class. Name it with --normal.")
-    if not MODELS.build(settings.model).probabilistic and len(data.classes) != 2:
+    if not MODELS.build(settings.model).probabilistic and len(classes) != 2:
         raise InputError(
             f"model.kind={settings.model['kind']} only tells attacks from normal rows. Set data.task=binary."
         )

@@ -12,6 +12,7 @@ from fedbench.models.kinds import MODELS
 from fedbench.results.run_folder import Scored
 from fedbench.runs.deciding import build_detector, whose
 from fedbench.runs.expand import Run
+from fedbench.study.settings import Settings
 
 
 def score(run: Run, data: Prepared, training: Training, target_accuracy: float) -> Scored:
@@ -25,9 +26,7 @@ def score(run: Run, data: Prepared, training: Training, target_accuracy: float) 
     for name, rows in zip(run.partition.names, run.partition.members(data.test), strict=True):
         own = rows - data.test.start
         scored.add({f"client:{name}": _measure(data, scores, own)})
-    if not MODELS.build(run.settings.model).probabilistic and run.settings.decision.calibrate == "none":
-        undefined = {name: NAN for name, metric in METRICS.items() if metric.needs_probabilities}
-        scored.add({scope: undefined for scope, values in scored.metrics.items() if "ece" in values})
+    scored.add(without_probabilities(run.settings, scored.metrics))
     if len(data.classes) == 2:
         # The rounds show a model before its decision or refit, a site's own model on its own rows alone, and trees
         # that stopping dropped.
@@ -38,6 +37,14 @@ def score(run: Run, data: Prepared, training: Training, target_accuracy: float) 
         scored.add({"all": to_target(training.history, target_accuracy)})
     scored.add(training.totals)
     return scored
+
+
+def without_probabilities(settings: Settings, metrics: Scoped) -> Scoped:
+    """The metrics to empty, if the scores only rank rows."""
+    if MODELS.build(settings.model).probabilistic or settings.decision.calibrate != "none":
+        return {}
+    undefined = {name: NAN for name, metric in METRICS.items() if metric.needs_probabilities}
+    return {scope: undefined for scope, values in metrics.items() if "ece" in values}
 
 
 def _measure(data: Prepared, scores: Scores, rows: Array | slice) -> Metrics:

@@ -57,7 +57,11 @@ def go_on(
 ) -> Training:
     """Every site takes part: a head that was fitted without one might lack its classes."""
     everyone = plan.model_copy(update={"participation": Participation()})
-    sequel = federate(extension.around(Finished(start)), data, partition, everyone, seed, None, cores)
+    return joined(start, federate(extension.around(Finished(start)), data, partition, everyone, seed, None, cores))
+
+
+def joined(start: Training, sequel: Training) -> Training:
+    """The sequel, with what both parts spent."""
     added = [_after(record, start.totals.get("all", {})) for record in sequel.history[len(start.history) :]]
     totals = {scope: _added(own, sequel.totals.get(scope, {})) for scope, own in start.totals.items()}
     return replace(sequel, history=[*start.history, *added, *_unchanged(start, added)], totals=totals)

@@ -10,7 +10,7 @@ from fedbench.data.sources import Origin
 from fedbench.study.files import find_study, inherit, read_overrides, read_study, variants_of
 from fedbench.study.keys import Layer, merge
 from fedbench.study.layers import Header, Layers
-from fedbench.study.settings import Settings
+from fedbench.study.settings import Settings, apply
 from fedbench.study.sweep import Swept
 
 
@@ -99,6 +99,13 @@ def _resolved(layers: Layers, changes: Layer) -> Study:
     titles = {name: entry.title for name, entry in layers.entries.items() if entry.title}
     sweep = {name: entry.swept for name, entry in layers.entries.items() if entry.swept}
     return Study(header, variants, layers.origin(), layers, titles, sweep, dataset=layers.dataset)
+
+
+def with_defaults(study: Study, defaults: Layer) -> Study:
+    """With these keys wherever neither its file nor its overrides set them."""
+    layers = study._layers
+    with blaming(layers.name):
+        return _resolved(replace(layers, file=apply(defaults, layers.file)), {})
 
 
 def on_datasets(studies: dict[str, Study]) -> Study:

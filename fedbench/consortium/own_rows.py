@@ -1,0 +1,90 @@
+"""A site's own export: read and checked by itself, then shaped as the sites agreed."""
+
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fedbench.consortium.agreement import Agreement, Offer
+from fedbench.consortium.wire import RefusalError
+from fedbench.core.errors import blaming
+from fedbench.data.audit import quick_warnings
+from fedbench.data.columns import is_text
+from fedbench.data.dataset import Dataset, count_labels, label_table
+from fedbench.data.duplicates import collapse
+from fedbench.data.opening import name_columns, open_table
+from fedbench.data.prepare import arrange
+from fedbench.data.reading import as_text, fold
+from fedbench.data.reading.columns import MOST_CODES
+from fedbench.data.schema import Column
+from fedbench.data.settings import Data
+from fedbench.data.sources import locate
+from fedbench.data.timeline import with_times
+from fedbench.data.votes import Vote
+
+
+class OwnRows:
+    """Raises `InputError` for data that no study could use."""
+
+    def __init__(self, name: str, source: Path, settings: Data) -> None:
+        found = locate(source, settings.source, Path())
+        self.table, settings = open_table(found.table, settings, name_columns(settings.label))
+        with blaming(str(found)):
+            self.labelled = label_table(self.table, settings, found, whole=False)
+            meta = self.labelled.meta
+            meta["site"] = pd.Categorical.from_codes(np.zeros(len(meta), int), [name])
+            arrange(self._timed(settings), settings, seed=0)
+        self.offer = self._offer()
+
+    def _offer(self) -> Offer:
+        card, classes, meta = self.labelled.card, self.labelled.classes, self.labelled.meta
+        frame = self.table.frame.drop(columns=card.label, errors="ignore").loc[meta.index]
+        return Offer(
+            columns=tuple(Column.of(column) for _, column in frame.items()),
+            measurements=tuple(name for name, c in frame.items() if not is_text(c) and c.nunique() > MOST_CODES),
+            vote=Vote.of(frame, meta["y"].to_numpy(), card.dropped),
+            normal=classes.names[: classes.normal],
+            attacks=classes.names[classes.normal :],
+        )
+
+    def _timed(self, settings: Data) -> Dataset:
+        own = replace(self.labelled, card=deepcopy(self.labelled.card))
+        return with_times(own, self.table, settings, by_sites=False)
+
+    def as_agreed(self, agreement: Agreement, settings: Data) -> Dataset:
+        dataset, labels, classes = self._timed(settings), agreement.labels, agreement.classes(settings.task)
+        label = self._numbers_among(agreement)[dataset.meta["y"].to_numpy()]
+        y = label if classes == labels else (label >= labels.normal).astype(np.int64)
+        meta = dataset.meta.assign(label=pd.Categorical.from_codes(label, labels.names), stratum=label, y=y)
+        dataset = Dataset(self._features(agreement).loc[meta.index], meta, classes, dataset.card)
+        dataset.card.classes_before, dataset.card.dropped = labels.counts(label), dict(agreement.dropped)
+        if settings.duplicates == "collapse":
+            dataset = collapse(dataset)
+        if len(np.unique(y)) > 1:
+            dataset.card.warnings += quick_warnings(dataset, random_split=settings.split == "random")
+        dataset.card.classes_after = count_labels(dataset)
+        return dataset
+
+    def _numbers_among(self, agreement: Agreement) -> np.ndarray:
+        """Each own class's place. Another site's word for normal may have been chosen."""
+        place = {fold(name): k for k, name in enumerate(agreement.labels.names)}
+        own = [
+            *(place.get(fold(name), 0) for name in self.offer.normal),
+            *map(place.get, map(fold, self.offer.attacks)),
+        ]
+        if None in own:
+            raise RefusalError("the agreement lacks one of its classes.")
+        return np.array(own)
+
+    def _features(self, agreement: Agreement) -> pd.DataFrame:
+        vetoed = set(self.offer.vote.vetoed)
+        allowed = {fold(column.name): column.name for column in self.offer.columns if column.name not in vetoed}
+        features = {}
+        for column in agreement.columns:
+            if fold(column.name) not in allowed:
+                raise RefusalError(f"the agreement has the column '{column.name}', which it does not offer.")
+            values = self.table.frame[allowed[fold(column.name)]]
+            features[column.name] = as_text(values) if column.text else values
+        return pd.DataFrame(features, self.table.frame.index)
