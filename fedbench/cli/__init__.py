@@ -198,8 +198,8 @@ def predict(
         print(f"{alarms:,} {'alarm' if alarms == 1 else 'alarms'} ({alarms / rows:.1%})")
 
 
-@app.command()
-def consortium(
+@app.command("consortium")
+def write_kits(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new folder, for the kits.")],
     host: Annotated[str, Option(metavar="NAME", help="The name or address at which sites reach the coordinator.")],
     port: Annotated[int, Option(metavar="N", help="The coordinator's port.")],
@@ -223,10 +223,10 @@ def join(
     dry_run: Annotated[bool, Option("--dry-run", help="Show what would leave, and connect to nobody.")] = False,
 ) -> None:
     """Take part in a consortium's study. The rows stay here."""
-    from fedbench.cli import consortium
+    from fedbench.cli.consortium import join_study, own_keys
     from fedbench.cli.sources import listed
 
-    consortium.join(kit, data, consortium.own_keys(changes or [], label, listed(normal)), out, dry_run)
+    join_study(kit, data, own_keys(changes or [], label, listed(normal)), out, dry_run)
 
 
 @app.command("data")

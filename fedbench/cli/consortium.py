@@ -75,7 +75,7 @@ def own_keys(changes: list[str], label: str | None, normal: list[str]) -> Keys:
     return data | ({"label": label} if label else {}) | ({"normal": normal} if normal else {})
 
 
-def join(folder: Path, data: Path, keys: Keys, out: Path | None, dry_run: bool) -> None:
+def join_study(folder: Path, data: Path, keys: Keys, out: Path | None, dry_run: bool) -> None:
     kit = Kit.open(folder)
     if kit.is_coordinator:
         raise InputError(f"{folder} is the coordinator's kit. A site joins with its own, such as {kit.sites[0]}.")

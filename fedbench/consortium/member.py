@@ -19,7 +19,7 @@ from fedbench.core.errors import InputError
 from fedbench.data.encoding import Encoder
 from fedbench.data.prepare import Prepared, arrange
 from fedbench.data.split import TRAIN
-from fedbench.data.summed import COUNTS, MOMENTS, ColumnSums, encoder_from_sums
+from fedbench.data.summed import TASKS, ColumnSums, encoder_from_sums
 from fedbench.federation import preparation
 from fedbench.federation.masking import KEY_TASKS, Answer, Masking
 from fedbench.federation.messages import MalformedError, Reply, Request
@@ -95,7 +95,7 @@ class Member:
         self.sums = masking.around(answer) if masking else answer
 
     def _prepare(self, masking: Masking | None, request: Request) -> Reply:
-        if request.task not in (COUNTS, MOMENTS):
+        if request.task not in TASKS:
             return _out_of_turn(request)
         self.policy.check_preparation(masked=masking is not None)
         self._check_masking(masking)

@@ -17,10 +17,8 @@ from fedbench.federation.messages import MalformedError, Message, Reply, Request
 
 # In their order. Those from OPEN on come again for each `data` section, from SPLIT on for each seed, and from ENCODE
 # on for each run.
-STEPS = HELLO, OPEN, AGREE, SPLIT, ENCODE, BEGIN, FINISH, END = (
-    *("hello", "open data", "agree", "split"),
-    *("encode", "begin training", "finish run", "end"),
-)
+HELLO, OPEN, AGREE, SPLIT = "hello", "open data", "agree", "split"
+ENCODE, BEGIN, FINISH, END = "encode", "begin training", "finish run", "end"
 JSON, TROUBLE = "json", "trouble"
 
 Whole = Annotated[int, Field(ge=0, lt=2**53, strict=True)]

@@ -14,7 +14,8 @@ from fedbench.data.renaming import renamed_columns
 from fedbench.data.settings import Data
 
 NAMED, UNUSED = "named in data.drop", "not used with this data set"  # dropped by choice, not for a fault
-RESTATES, COMES_WITH = OF_THE_LABEL = "restates the label", "comes with the label"
+RESTATES, COMES_WITH = "restates the label", "comes with the label"
+OF_THE_LABEL = (RESTATES, COMES_WITH)
 LEAST_MARKED = 10  # rows; a rarer flag can match a class by chance
 
 

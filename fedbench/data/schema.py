@@ -8,6 +8,7 @@ from fedbench.core.settings import Section
 from fedbench.data.columns import is_text
 from fedbench.data.encoding import Encoder, Feature, is_literal
 from fedbench.data.reading import fold
+from fedbench.data.reading.columns import has_meaningful_case
 
 BELOW_ANY_LOG = -1024.0  # where a missing number goes, so that a tree can tell it from all others
 
@@ -41,6 +42,11 @@ def columns_of(frame: pd.DataFrame) -> list[Column]:
 
 
 def fixed_encoder(columns: list[Column]) -> Encoder:
-    """Signed logarithms and hashed categories. No row has a say in it, so it costs no privacy."""
-    fills = [{} if column.text else {"fill": BELOW_ANY_LOG} for column in columns]
-    return Encoder(features=tuple(c.feature().model_copy(update=fill) for c, fill in zip(columns, fills, strict=True)))
+    """Signed logarithms and hashed categories. Only names and types have a say in it, so it costs no ε."""
+    return Encoder(features=tuple(map(_fixed_feature, columns)))
+
+
+def _fixed_feature(column: Column) -> Feature:
+    if column.text:  # one row can change `cased` and `literal`, so only the name counts
+        return Column(name=column.name, text=True, cased=has_meaningful_case(column.name)).feature()
+    return column.feature().model_copy(update={"fill": BELOW_ANY_LOG})

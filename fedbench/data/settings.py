@@ -22,16 +22,15 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
         "scaling": "min_max",
         "max_correlation": 0.93,
     },
-    "federated": {"fill": "mean"},
+    "federated": {},
 }
-# What sums can give. A median, a minimum or a list of categories is some row's own value.
-FROM_SUMS: dict[str, tuple[str | None, ...]] = {
-    "encoding": ("one_hot",),
-    "scaling": ("standard",),
-    "fill": ("mean", "zero"),
-    "max_correlation": (None,),
-    "best_features": (None,),
-    "pca": (None,),
+# What sums can give. A minimum or a list of categories is some row's own value.
+FROM_SUMS: dict[str, str | None] = {
+    "encoding": "one_hot",
+    "scaling": "standard",
+    "max_correlation": None,
+    "best_features": None,
+    "pca": None,
 }
 ClassName = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value)]
 
@@ -150,11 +149,11 @@ class Data(Section):
 
     @model_validator(mode="after")
     def _can_be_summed(self) -> Self:
-        for key, allowed in FROM_SUMS.items() if self.protocol == "federated" else ():
-            if getattr(self, key) not in allowed:
+        for key, allowed in FROM_SUMS.items():
+            if self.protocol == "federated" and getattr(self, key) != allowed:
                 raise ValueError(
                     f"data.{key}={getattr(self, key)} needs the rows in one place, and data.protocol=federated has "
-                    f"only sums. Set data.{key}={allowed[0] or 'null'}."
+                    f"only sums. Set data.{key}={allowed or 'null'}."
                 )
         return self
 

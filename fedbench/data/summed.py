@@ -1,11 +1,12 @@
-"""An encoder from sums of whole numbers, so that it does not matter who holds which row, and no value is shown.
+"""An encoder from sums of whole numbers, so that it does not matter who holds which row.
 
-It takes two sums. The first counts each text column's codes and each number's magnitudes. The second adds up the
-numbers and their squares, in a unit that the magnitudes give.
+The first sum counts each text column's codes and each number's magnitudes. That gives each number a unit, in which
+the second adds up its values and their squares. Three more close in on the medians.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from math import ldexp, sqrt
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,13 +18,15 @@ from fedbench.data.hashing import CODES, code_name
 from fedbench.data.schema import Column
 from fedbench.data.settings import Data
 
-COUNTS, MOMENTS = "column counts", "column moments"
+COUNTS, MOMENTS, RANGES = "column counts", "column moments", "column ranges"
+TASKS = (COUNTS, MOMENTS, RANGES)
 Total = Callable[[str, int, Ints], Ints]  # all sites' sum, given the task, its length and its argument
 
 # A magnitude is four binary exponents. The first cell counts missing values, and the second zeros.
 STEP, LOWEST_EXPONENT = 4, -1076
 MAGNITUDES = 2 + (1024 - LOWEST_EXPONENT) // STEP
 BITS = 30  # of a number in its column's unit. Its square is sent in two halves, so that no sum overflows
+CELLS, WIDTHS = 256, (1 << 24, 1 << 16, 1 << 8)  # each count for the median cuts up one cell of the last
 
 
 class ColumnSums:
@@ -32,14 +35,20 @@ class ColumnSums:
     def __init__(self, frame: pd.DataFrame, columns: Sequence[Column], settings: Data) -> None:
         self.frame, self.columns, self.log = frame, columns, settings.log
 
-    def answer(self, task: str, exponents: Ints) -> Ints:
+    def answer(self, task: str, argument: Ints) -> Ints:
+        """Beyond the first sum, `argument` has a row for each number: its exponent, and any range."""
         if task == COUNTS:
             return np.concatenate([self._counts(column) for column in self.columns])
-        numbers = [column for column in self.columns if not column.text]
-        return np.ravel([_moments(self._values(c), int(top)) for c, top in zip(numbers, exponents, strict=True)])
+        numbers, part = [column for column in self.columns if not column.text], _moments if task == MOMENTS else _cells
+        rows = zip(numbers, argument.tolist(), strict=True)
+        return np.concatenate([part(self._whole(column, exponent), *rest) for column, (exponent, *rest) in rows])
 
     def _values(self, column: Column) -> Floats:
         return column.feature(self.log).unscaled(self.frame[column.name])
+
+    def _whole(self, column: Column, exponent: int) -> Ints:
+        values = self._values(column)
+        return np.rint(np.ldexp(values[~np.isnan(values)], BITS - exponent)).astype(np.int64)
 
     def _counts(self, column: Column) -> Ints:
         values = self._values(column)
@@ -49,31 +58,40 @@ class ColumnSums:
         return np.bincount(np.select([np.isnan(values), values == 0], [0, 1], magnitude), minlength=MAGNITUDES)
 
 
-def _moments(values: Floats, exponent: int) -> Ints:
-    whole = np.rint(np.ldexp(values[~np.isnan(values)], BITS - exponent)).astype(np.int64)
+def _moments(whole: Ints) -> Ints:
     high, low = np.divmod(whole**2, 1 << BITS)
     return np.array([whole.sum(), high.sum(), low.sum()])
+
+
+def _cells(whole: Ints, start: int, width: int) -> Ints:
+    """Values outside the range count in its first and last cells."""
+    return np.bincount(((whole - start) // width).clip(0, CELLS - 1), minlength=CELLS)
+
+
+class Totals(NamedTuple):
+    """Of one number over all sites, in its unit. Python's integers keep the variance exact."""
+
+    exponent: int  # no value exceeds two to this power
+    missing: int
+    known: int
+    first: int  # the sum of the known values
+    second: int  # and of their squares
+    fill: int
 
 
 def encoder_from_sums(columns: Sequence[Column], settings: Data, total: Total) -> tuple[Encoder, dict[str, str]]:
     """The server's half: the encoder, and why it leaves out what it does."""
     ends = np.cumsum([CODES if column.text else MAGNITUDES for column in columns])
     counts = dict(zip(columns, np.split(total(COUNTS, int(ends[-1]), ends[:0]), ends[:-1]), strict=True))
-    exponents = {column: _top_exponent(counts[column]) for column in columns if not column.text}
-    moments = {}
-    if exponents:
-        summed = total(MOMENTS, 3 * len(exponents), np.array([*exponents.values()], np.int64))
-        moments = dict(zip(exponents, summed.reshape(-1, 3).tolist(), strict=True))
+    numbers = [column for column in columns if not column.text]
+    totals = dict(zip(numbers, _totals([counts[column] for column in numbers], settings, total), strict=True))
     features: list[Feature] = []
     shares, dropped = {}, {}
     for column, own in counts.items():
-        if column.text:
-            varying = list(_categories(column, own))
-            unseen = own[1:].sum() - sum(own[code] for code in _commonest(own) if code)
-        else:
-            varying, unseen = list(_number(column, own, moments[column], exponents[column], settings)), 0
+        varying = list(_categories(column, own) if column.text else _number(column, totals[column], settings))
         features += varying
         if varying:
+            unseen = own[1:].sum() - sum(own[code] for code in _commonest(own) if code) if column.text else 0
             shares[column.name] = float(own[0] / own.sum()), float(unseen / own.sum())
         else:
             dropped[column.name] = "constant in training rows"
@@ -82,20 +100,37 @@ def encoder_from_sums(columns: Sequence[Column], settings: Data, total: Total) -
     return Encoder(features=tuple(features), shares=shares), dropped
 
 
-def _top_exponent(counts: Ints) -> int:
-    """No value exceeds two to this power."""
-    return LOWEST_EXPONENT + STEP * (int(np.flatnonzero(counts).max(initial=1)) - 1)
+def _totals(counts: list[Ints], settings: Data, total: Total) -> Iterator[Totals]:
+    if not counts:
+        return
+    exponents = np.array([LOWEST_EXPONENT + STEP * (np.flatnonzero(own).max(initial=1) - 1) for own in counts])
+    moments = total(MOMENTS, 3 * len(counts), exponents[:, None]).reshape(-1, 3).tolist()
+    fills = _medians(exponents, total) if settings.fill == "median" else np.zeros_like(exponents)
+    for own, exponent, (first, high, low), fill in zip(counts, exponents, moments, fills, strict=True):
+        yield Totals(int(exponent), int(own[0]), int(own[1:].sum()), first, (high << BITS) + low, int(fill))
 
 
-def _number(column: Column, counts: Ints, moments: list[int], exponent: int, settings: Data) -> Iterator[Feature]:
-    """Nothing if it is constant. Python's integers keep the variance exact."""
-    rows = int(counts[1:].sum() if settings.fill == "mean" else counts.sum())
-    first, high, low = moments
-    spread = rows * ((high << BITS) + low) - first**2
-    if spread > 0 and (scale := ldexp(sqrt(spread) / rows, exponent - BITS)) > 0:
-        mean = ldexp(first / rows, exponent - BITS)
-        fitted = {"fill": mean if settings.fill == "mean" else 0.0, "shift": mean, "scale": scale}
-        yield column.feature(settings.log).model_copy(update=fitted)
+def _medians(exponents: Ints, total: Total) -> Ints:
+    """Where the last cell that holds each one begins."""
+    starts = np.full(len(exponents), -CELLS * WIDTHS[0] // 2)
+    for width in WIDTHS:
+        ranges = np.column_stack([exponents, starts, np.full_like(starts, width)])
+        below = total(RANGES, CELLS * len(starts), ranges).reshape(-1, CELLS).cumsum(1)
+        starts += width * (2 * below >= below[:, -1:]).argmax(1)
+    return starts
+
+
+def _number(column: Column, totals: Totals, settings: Data) -> Iterator[Feature]:
+    """Nothing if it is constant. As with pooled rows, the mean is filled in after scaling, and the others before."""
+    if settings.fill != "zero" and totals.known * totals.second == totals.first**2:
+        return  # a median that is rounded must not make it vary
+    filled = 0 if settings.fill == "mean" else totals.missing
+    rows, first = totals.known + filled, totals.first + filled * totals.fill
+    spread, power = rows * (totals.second + filled * totals.fill**2) - first**2, totals.exponent - BITS
+    if (scale := ldexp(sqrt(spread) / rows, power)) > 0:
+        mean = ldexp(first / rows, power)
+        fill = mean if settings.fill == "mean" else ldexp(totals.fill, power)
+        yield column.feature(settings.log).model_copy(update={"fill": fill, "shift": mean, "scale": scale})
 
 
 def _commonest(counts: Ints) -> list[int]:

@@ -13,7 +13,8 @@ from fedbench.federation.masks import KEY_BYTES, MaskingError, PairKeys, to_word
 from fedbench.federation.messages import Arrays, Reply, Request, is_count
 from fedbench.federation.mods import Mod
 
-PUBLIC_KEY, KEY_LIST = KEY_TASKS = "public key", "key list"
+PUBLIC_KEY, KEY_LIST = "public key", "key list"
+KEY_TASKS = (PUBLIC_KEY, KEY_LIST)
 SUM_NUMBER = "masked sum"  # the value that makes a request part of one
 FEWEST_SITES = 3  # of two, each could take its own part from the total and read the other's
 PARTS_OF_SUMS = {"dense", "sparse", "packed"}

@@ -7,6 +7,7 @@ from math import sqrt
 from fedbench.core.errors import InputError
 from fedbench.data.encoding import MISSING, Encoder, Feature
 from fedbench.data.reading import InputBatch, fold
+from fedbench.data.wording import listed
 
 LEAST_RISE = 0.01  # in a share, to be worth a warning
 ASSUMED_SHARE = 0.1  # where a model does not record training's
@@ -63,6 +64,15 @@ class Gaps:
             if self.counts[name, "unreadable"].total():
                 yield f"{self._describe(name, 'unreadable', list(self.rows))}, and were scored as missing numbers."
 
+        if blank := [f.column for f in self.encoder.features if f.kind == "code" and self._is_blank(f.column)]:
+            yield (
+                f"Warning: {listed(blank, quoted=True)} had no value in any row. This model records nothing of its "
+                "training rows, so it cannot tell whether that is usual. If not, scores may be wrong."
+            )
+
+    def _is_blank(self, name: str) -> bool:
+        return self.counts[name, "missing"].total() == self.rows.total()
+
     def _files_beyond(self, counts: Counter[str], usual: float) -> list[str]:
         if _well_beyond(counts.total(), self.rows.total(), usual):
             return [file for file in self.rows if counts[file]]
@@ -88,7 +98,7 @@ def _implied_shares(features: list[Feature]) -> tuple[float | None, float | None
     first = features[0]
     if first.kind in ("number", "log"):
         return None, 0
-    if first.kind == "code":  # missing is one more code, and no row was counted
+    if first.kind == "code":  # text is often mostly missing, so only a blank column gets a warning
         return 1, 0
     known = {category for feature in features for category in feature.categories}
     if first.kind == "ordinal":

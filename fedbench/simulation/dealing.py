@@ -29,8 +29,9 @@ def deal(data: Prepared, partition: Partition, seed: int) -> Iterator[tuple[Rows
         order = np.argsort(partition.client[data.train], kind="stable")
         x, y = x.take(order, axis=0), y[order]
     ends = np.bincount(partition.client[data.train], minlength=len(partition.names)).cumsum().tolist()
+    noise = key(seed, "sites", *ends)  # which differs for each site that is held out
     for k, ((first, end), held_out) in enumerate(zip(pairwise([0, *ends]), _held_out(data, partition), strict=True)):
-        yield Rows(x[first:end], y[first:end], noise_seed=key(seed, "site", k)), held_out
+        yield Rows(x[first:end], y[first:end], noise_seed=key(noise, "site", k)), held_out
 
 
 def _held_out(data: Prepared, partition: Partition) -> Iterator[HeldOut]:

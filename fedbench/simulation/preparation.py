@@ -17,7 +17,7 @@ from fedbench.simulation.clock import Clock
 from fedbench.simulation.link import SimulatedLink
 from fedbench.simulation.participation import Participation
 
-ENCODING_KEYS = ("encoding", "log", "scaling", "max_correlation", "best_features", "pca")
+ENCODING_KEYS = ("encoding", "log", "scaling", "fill", "max_correlation", "best_features", "pca")
 
 
 def fit_for(settings: Data, fixed: bool) -> Fit:

@@ -163,6 +163,20 @@ def test_the_survey_finds_edges_between_close_values_and_ignores_the_noise():
     assert found.chance[found.feature == 1].sum() < 0.1
 
 
+@pytest.mark.parametrize(("middle", "spread"), [(1013, 1), (0, 1e-9), (-1e6, 1e3)])
+def test_narrow_and_tiny_columns_are_learned(middle, spread):
+    values = middle + spread * np.random.default_rng(0).normal(size=(2000, 1))
+    x, y = np.float32(np.sign(values) * np.log1p(np.abs(values))), (values[:, 0] > middle + spread / 2) * 1
+    assert (RandomTrees(trees=20).fit(shard(x, y, 2), 0).logits(x).argmax(1) == y).mean() > 0.98
+
+
+def test_two_budgets_draw_unrelated_noise():
+    request = Request(LEAVES, arrays={"features": np.zeros(8, int), "edges": np.zeros(8)})
+    nothing = np.zeros((0, 1), np.float32), np.zeros(0, np.int64)
+    noises = [site_of(job_of(epsilon=e), *nothing, 0).answer(request).arrays["dense"] for e in (1, 3)]
+    assert abs(np.corrcoef(noises)[0, 1]) < 0.15
+
+
 def test_the_stored_trees_give_the_probabilities_that_training_kept(monkeypatch):
     rng, kept = np.random.default_rng(0), []
     x = rng.choice(np.float32([-2, 0, 0.5, 1, 3]), (300, 3))  # each is an edge too
@@ -173,7 +187,7 @@ def test_the_stored_trees_give_the_probabilities_that_training_kept(monkeypatch)
     assert (trees.logits(x).argmax(1) == y).mean() > 0.99
 
 
-def test_a_study_spends_its_budget_and_nothing_in_its_encoder_comes_from_the_rows(workspace):
+def test_a_study_spends_its_budget_and_nothing_in_its_encoder_comes_from_the_rows(workspace, caplog):
     private = TREES | {"privacy": {"epsilon": 8, "secure_sum": True}}
     study = {"variants": {"private": private, "plain": TREES, "masked": TREES | {"privacy": {"secure_sum": True}}}}
     results = run(study, {"variants.plain.partition.alpha": 5})
@@ -183,9 +197,11 @@ def test_a_study_spends_its_budget_and_nothing_in_its_encoder_comes_from_the_row
         .drop(columns="client")
         .equals(predictions(results, "masked").drop(columns="client"))
     )
-    other = run(study, data=flows(seed=1).assign(proto="other"), only="private", out="other")
+    other = run(study, data=flows(seed=1).assign(proto=np.resize(["D", "d"], 700)), only="private", out="other")
     first, second = (load_model(each.folder / "runs/private/0")._detector.encoder for each in (results, other))
     assert first == second
+    load_model(results.folder / "runs/private/0").predict(flows().assign(proto=None))
+    assert "'proto' had no value in any row" in caplog.text
     scored = load_model(results.folder / "runs/private/0").predict(flows()).set_index("row")
     stored = predictions(results, "private").set_index("row")
     np.testing.assert_allclose(scored.loc[stored.index, "p_dos"], stored["p_dos"])

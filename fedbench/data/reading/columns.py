@@ -201,7 +201,7 @@ def _padded(buffer: bytearray, rows: int, dtype: type, missing: float) -> Array:
 
 def _case_matters(name: str, words: list[str]) -> bool:
     """Whether the words are codes, such as Zeek's `D` and `d`, in which case is no matter of spelling."""
-    if _CASED_NAME.fullmatch(fold(name)):
+    if has_meaningful_case(name):
         return True
     if all(word.strip().lower() in _ANSWERS for word in words):
         return False
@@ -222,3 +222,7 @@ def _spellings(words: list[str], codes: Array, cased: bool) -> list[str]:
         totals[spelling] += count
     best = {spelling.casefold(): spelling for spelling in sorted(totals, key=totals.__getitem__)}
     return [best[spelling.casefold()] for spelling in spellings]
+
+
+def has_meaningful_case(name: str) -> bool:
+    return bool(_CASED_NAME.fullmatch(fold(name)))

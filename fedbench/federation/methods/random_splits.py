@@ -138,9 +138,14 @@ class SkellamNoise(Mod):
     def on_reply(self, reply: Reply) -> Reply:
         if not self.share:
             return reply
-        rng = np.random.default_rng() if self.seed is None else generator(self.seed, "noise", *self.given.values())
-        exact = reply.arrays["dense"]
-        return sums.dense(exact + skellam(rng, self.share * self.variance, len(exact)))
+        exact, variance = reply.arrays["dense"], self.share * self.variance
+        return sums.dense(exact + skellam(self._generator(variance), variance, len(exact)))
+
+    def _generator(self, variance: float) -> np.random.Generator:
+        """A new one for each sum. The variance is in its key, or two budgets would draw the same noise, scaled."""
+        if self.seed is None:
+            return np.random.default_rng()
+        return generator(self.seed, "noise", round(variance), self.given[COUNTS], self.given[LEAVES])
 
     def measured(self) -> Metrics:
         survey = _settings(self.job).survey_sensitivity(self.job.features)

@@ -9,9 +9,9 @@ from fedbench.core.arrays import Floats, Ints, Vector
 from fedbench.models.boosting.bins import first_places
 from fedbench.models.random_trees.settings import SURVEYS
 
-_POWERS = np.float32(2) ** np.arange(-24, 13, dtype=np.float32)  # signed logarithms and codes lie within these
+_POWERS = np.float32(2) ** np.arange(-60, 13, dtype=np.float32)  # signed logarithms and codes lie within these
 FIRST_EDGES = np.concatenate([-_POWERS[::-1], _POWERS])
-PARTS = 8  # that a heavy bin is cut into
+PARTS, MANY_PARTS = 8, 64  # that a heavy bin is cut into, and one that holds much of a feature
 MOST_BINS = 64  # that a feature ends with
 CLEAR = 3  # deviations of the noise, above which a count is believed
 LEAST_SHARE = 0.002  # what a split that seems to part nothing is taken to part, since rare values hide in the noise
@@ -43,25 +43,27 @@ def survey(
 
     histograms = [Histogram(FIRST_EDGES, n * (n > CLEAR * noise)) for n in measure([FIRST_EDGES] * features)]
     for _ in range(SURVEYS - 1):
-        finer = [_finer_edges(each, CLEAR * noise) for each in histograms]
+        finer = [_finer_edges(each, noise) for each in histograms]
         histograms = [_shared_out(*each, noise) for each in zip(histograms, finer, measure(finer), strict=True)]
     edges, chances = zip(*map(_splits, histograms), strict=True)
     feature, chance = np.repeat(np.arange(features), list(map(len, edges))), np.concatenate(chances)
     return by_class, Candidates(feature, np.concatenate(edges), chance / chance.sum())
 
 
-def _finer_edges(histogram: Histogram, least: float) -> Vector:
+def _finer_edges(histogram: Histogram, noise: float) -> Vector:
     """The bin around zero stays whole, as do the two open ones at the ends."""
     low, high = histogram.edges[:-1], histogram.edges[1:]
-    heavy = (histogram.rows[1:-1] > max(least, histogram.rows.sum() / (4 * MOST_BINS))) & (low * high > 0)
-    inner = np.linspace(low[heavy], high[heavy], PARTS, endpoint=False, dtype=np.float32)
-    return np.union1d(histogram.edges, inner)
+    rows, edges = histogram.rows[1:-1] * (np.sign(low) == np.sign(high)), histogram.edges
+    for parts, least_share, least_rows in ((PARTS, 1 / (4 * MOST_BINS), CLEAR), (MANY_PARTS, 1 / 3, MANY_PARTS)):
+        heavy = rows > max(least_share * histogram.rows.sum(), least_rows * noise)
+        edges = np.union1d(edges, np.linspace(low[heavy], high[heavy], parts, endpoint=False, dtype=np.float32))
+    return edges
 
 
 def _shared_out(coarse: Histogram, edges: Vector, counts: Floats, noise: float) -> Histogram:
     """Each bin's rows go to its parts by their counts above the noise, or evenly if none is."""
     parent = np.concatenate([[0], coarse.edges.searchsorted(edges, "right")])
-    excess = np.maximum(counts - noise, 0)
+    excess = np.maximum(counts - noise * np.sqrt(np.log(np.bincount(parent)))[parent], 0)  # more parts, more flukes
     excess += np.bincount(parent, excess)[parent] == 0
     return Histogram(edges, coarse.rows[parent] * excess / np.bincount(parent, excess)[parent])
 

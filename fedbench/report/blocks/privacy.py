@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 
 from fedbench.evaluation.metrics import NAN
 from fedbench.report.context import Report, Variant
+from fedbench.report.descriptions import model_of, skew_label
 from fedbench.report.drawing import label, legend, panels
 from fedbench.report.families import by_strictness, families, has_privacy, mechanism, privacy_setting, unprotected
 from fedbench.report.looks import styles
 from fedbench.report.measures import heading, mean_and_sd
 from fedbench.report.notes import spread_note
-from fedbench.report.parts import Cell, Chart, Number, Paragraph, Table, numbered
+from fedbench.report.parts import Cell, Chart, Number, Paragraph, Table, capitalised, numbered
 from fedbench.report.registry import Parts, block
 
 QUALITY, LEAKAGE = ("accuracy", "macro_f1"), ("membership_auc", "membership_tpr")
@@ -42,11 +43,16 @@ def privacy_costs(report: Report, name: str) -> Parts:
             f"ε is for one training row at δ = {deltas}, and the most that any client spent in any seed. The noise "
             "multiplier's range is over clients and seeds."
         )
-    notes += [
-        "Points are lost against the same settings with neither clipping nor noise, seed by seed, if those were run.",
-        "Guessing gives a membership AUC of 0.5 and finds 0.01 of members.",
-        spread_note(report, variants),
-    ]
+    if deltas and not report.is_real:
+        notes.append("A simulation measures the cost and protects no data, since its noise follows from the seed.")
+    notes.append(
+        "Points are lost against the same settings with neither clipping nor noise, seed by seed, if those were run."
+    )
+    if report.has(LEAKAGE[0]):
+        notes.append("Guessing gives a membership AUC of 0.5 and finds 0.01 of members.")
+    else:  # the audit needs training rows and test rows in one place
+        columns, rows = columns[: -len(LEAKAGE)], [row[: -len(LEAKAGE)] for row in rows]
+    notes.append(spread_note(report, variants))
     yield Table(name, "What privacy costs, and what it buys.", columns, rows, " ".join(notes))
 
 
@@ -83,12 +89,14 @@ def by_epsilon(report: Report, name: str) -> Parts:
     bars = "One seed." if len(report.seeds) == 1 else "Bars and bands are one standard deviation over seeds."
     for k, family in enumerate(noisy[:MOST_FAMILIES], start=1):
         for what, metrics in (("accuracy", QUALITY), ("leakage", LEAKAGE)):
+            if not report.has(metrics[0]):
+                continue
             figure, axes = panels(2, 2, 2.3, top=0.35)
             keys = [_draw(panel, report, family, metric) for panel, metric in zip(axes, metrics, strict=True)]
             legend(figure, list(keys[0].values()), list(keys[0]), loc="upper center", ncols=4)
             caption = f"{what.capitalize()} against ε. A smaller ε is more private. {bars}"
             if len(noisy) > 1:
-                caption += f" Variants: {', '.join(variant.label for variant in family)}."
+                caption += f" {capitalised(model_of(family[0]))}, with {skew_label(family[0])}: {', '.join(variant.label for variant in family)}."
             yield Chart(numbered(f"{name}_{what}", k), caption, figure)
     if len(noisy) > MOST_FAMILIES:
         yield Paragraph(
