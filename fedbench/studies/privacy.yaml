@@ -10,12 +10,16 @@ variants:
   epsilon_8: {privacy: {epsilon: 8}}
   clipping: {privacy: {epsilon: null, clip: 1}}
   neither: {privacy: {epsilon: null, clip: null}}
-  skewed_epsilon_1: {partition: &skewed {kind: dirichlet, alpha: 0.1}, privacy: {epsilon: 1}}
-  skewed_epsilon_8: {partition: *skewed, privacy: {epsilon: 8}}
-  skewed_neither: {partition: *skewed, privacy: {epsilon: null, clip: null}}
+  # These and the trees always simulate their clients, so no site can be held out, and they keep the random split.
+  skewed_epsilon_1:
+    <<: &skewed {data: {split: random}, partition: {kind: dirichlet, alpha: 0.1}}
+    privacy: {epsilon: 1}
+  skewed_epsilon_8: {<<: *skewed, privacy: {epsilon: 8}}
+  skewed_neither: {<<: *skewed, privacy: {epsilon: null, clip: null}}
   # The trees keep what a secure sum needs, whatever the networks are changed to.
   trees_epsilon_1:
     <<: &trees
+      data: {split: random}
       partition: {kind: dirichlet, alpha: 0.1, clients: 10}
       model: {kind: random_trees}
       strategy: {kind: histogram}

@@ -62,6 +62,11 @@ def test_what_would_void_the_guarantee_is_refused_with_the_fix(change, fix):
         Study.load("privacy", [change])
 
 
+def test_real_sites_can_still_be_held_out():
+    variants = Study.load("privacy", ["partition.kind=site", "data.split=site"]).variants
+    assert [variants[name].data.split for name in ("epsilon_1", "trees_epsilon_1")] == ["site", "random"]
+
+
 def test_an_epsilon_out_of_reach_is_refused_before_training(workspace):
     with pytest.raises(InputError, match="proves nothing below"):
         run("privacy", {"variants.epsilon_1.privacy.epsilon": 1e-6})

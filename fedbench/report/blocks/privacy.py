@@ -96,7 +96,8 @@ def by_epsilon(report: Report, name: str) -> Parts:
             legend(figure, list(keys[0].values()), list(keys[0]), loc="upper center", ncols=4)
             caption = f"{what.capitalize()} against ε. A smaller ε is more private. {bars}"
             if len(noisy) > 1:
-                caption += f" {capitalised(model_of(family[0]))}, with {skew_label(family[0])}: {', '.join(variant.label for variant in family)}."
+                caption += f" {capitalised(model_of(family[0]))} ({skew_label(family[0])}): "
+                caption += f"{', '.join(variant.label for variant in family)}."
             yield Chart(numbered(f"{name}_{what}", k), caption, figure)
     if len(noisy) > MOST_FAMILIES:
         yield Paragraph(
