@@ -62,11 +62,11 @@ class Desk:
             self.member, self.session = self.new_member(), session
         if session != self.session:
             raise _RestartedError
-        try:
-            return self.member.answer(request)
-        finally:
-            turn = self.member.turn
-            self.journal.run = f"  ({turn.variant}, seed {turn.seed})" if turn else ""
+        return self.member.answer(request)
+
+    def _run(self) -> str:
+        turn = self.member.turn
+        return f"  ({turn.variant}, seed {turn.seed})" if turn else ""
 
     def _as_trouble(self, error: Exception) -> Trouble:
         if isinstance(error, _RestartedError):
@@ -75,7 +75,7 @@ class Desk:
             self.problem = f"This site refused the study: {printable(str(error))}"
             self.ended.set()
             return Trouble(kind="refused", text=str(error))
-        self.journal.add_error(error)
+        self.journal.add_error(error, self._run())
         if isinstance(error, DivergedError | MalformedError):
             return Trouble(kind="diverged" if isinstance(error, DivergedError) else "malformed")
         cause = error if isinstance(error, InputError) else describe(error)
@@ -84,7 +84,7 @@ class Desk:
 
     def _sent(self, reply: Reply, kind: str) -> bytes:
         encoded = reply.encode()
-        self.journal.add("sent", len(encoded), kind)
+        self.journal.add("sent", len(encoded), kind + self._run())
         return encoded
 
 

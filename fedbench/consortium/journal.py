@@ -14,18 +14,18 @@ class Journal:
     """Lines are added and never changed, so a restart goes on in the same file."""
 
     def __init__(self, out: Path) -> None:
-        self.out, self.run = out, ""
+        self.out = out
 
     def add(self, direction: str, size: int, kind: str) -> None:
-        line = f"{_now()}  {direction:<8} {size:>11,} bytes  {printable(kind)}{printable(self.run)}\n"
+        line = f"{_now()}  {direction:<8} {size:>11,} bytes  {printable(kind)}\n"
         with (self.out / MESSAGES).open("a", encoding="utf-8") as file:
             file.write(line)
 
-    def add_error(self, error: Exception) -> None:
+    def add_error(self, error: Exception, run: str) -> None:
         """The details may quote a cell, so they stay here."""
         details = logging.Formatter().formatException((type(error), error, error.__traceback__))
         with (self.out / ERRORS).open("a", encoding="utf-8", errors="backslashreplace") as file:
-            file.write(f"{_now()}{printable(self.run)}\n{details}\n\n")
+            file.write(f"{_now()}{printable(run)}\n{details}\n\n")
 
 
 def kind_of(request: Request) -> str:

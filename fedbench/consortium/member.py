@@ -141,7 +141,7 @@ class Member:
         return reply_with(counts)
 
     def _train_alone(self, turn: Turn, settings: Settings) -> Predictor:
-        self.say(f"Training {turn.variant}, seed {turn.seed}, alone.")
+        self.say(f"Training {turn.variant}, seed {turn.seed}, on its own rows.")
         request = Request(FIT, counted=False, values={"site": self.kit.sites.index(self.kit.name)})
         return from_arrays(self._site(turn, settings).answer(request).arrays)
 
