@@ -30,7 +30,8 @@ Then, during a study:
   - for preparation, counts of hashed categories and of magnitudes, and each number's sum and sum of squares;
   - for training, sums over its rows: weight updates, histograms of gradients, or a network's moments;
   - each round, summed losses and confusion counts of its validation and test rows;
-  - after each run, never masked: its alarms and misses by attack, and its test rows' confusion counts and losses.
+  - after each run, never masked: its alarms and misses on validation rows, and by attack on test rows,
+    with those rows' confusion counts and summed losses.
 No row, cell, prediction, calibrator, threshold or error's detail leaves.
 docs/consortium.md says what each can reveal."""
 
@@ -90,15 +91,18 @@ def join_study(folder: Path, data: Path, keys: Keys, out: Path | None, dry_run: 
     say(f"{kit.name}: {len(own.labelled.meta):,} rows of {data}, with the class in '{card.label}'.")
     for line in [*card.notes, *dropped(card.dropped), _demands(kit, policy)]:
         say(line)
+    print(*map(printable, _what_leaves(kit, own)), sep="\n", flush=True)
     if out is None or dry_run:
-        print(*map(printable, _what_leaves(kit, own)), LATER, sep="\n")
+        print(f"{LATER}\nThis was a dry run, and nothing was sent.")
         return
     take_part(kit, policy, Desk(partial(Member, kit, policy, own, keys, out, say), out, say))
     say(f"The study has ended. This site's models are in {out / 'runs'}, and its log is {out / MESSAGES}.")
 
 
 def _demands(kit: Kit, policy: Policy) -> str:
-    demands = ["secure sums" if policy.secure_sum else "no masks", f"{policy.least_sites} sites or more"]
+    demands = [f"{policy.least_sites} sites or more"]
+    if policy.secure_sum:
+        demands.append("secure sums")
     if policy.epsilon is not None:
         demands.append(f"a total ε of at most {policy.epsilon:g} ({Budget(kit, policy).spent():g} is spent)")
     return f"It demands {', '.join(demands)}: see {kit.folder / POLICY}."
@@ -106,8 +110,7 @@ def _demands(kit: Kit, policy: Policy) -> str:
 
 def _what_leaves(kit: Kit, own: OwnRows) -> Iterator[str]:
     offer = own.offer
-    yield ""
-    yield f"This is a dry run, and nothing was sent. The coordinator at {kit.address} would get this text:"
+    yield f"The coordinator at {kit.address} gets these names, and no other text:"
     for column in offer.columns:
         use = f"left out ({why})" if (why := offer.vote.dropped.get(column.name)) else "used"
         yield f"  column '{column.name}': {'text' if column.text else 'numbers'}, {use}"

@@ -77,7 +77,7 @@ class Runs:
             while not self._attempt():
                 self.losses += 1
         except (InputError, StudyStoppedError) as error:
-            self.members.part(str(error))
+            self.members.part(error.for_sites if isinstance(error, StudyStoppedError) else str(error))
             raise InputError(str(error)) from None
         self.members.part(None)
 

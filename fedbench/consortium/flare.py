@@ -6,6 +6,8 @@ from importlib.util import find_spec
 
 from fedbench.core.extras import not_installed
 
+_CELL = "fedbench.consortium.cell"  # FLARE names a cell's logger after its class, which is ours
+
 
 def require_flare() -> None:
     """Call this before importing anything of FLARE's."""
@@ -17,6 +19,7 @@ def require_flare() -> None:
 @cache
 def _quieten() -> None:
     # Python prints a record that no handler takes, and the two libraries under FLARE log every broken connection.
-    for name in ("nvflare", "aiohttp", "asyncio"):
+    for name in ("nvflare", _CELL, "aiohttp", "asyncio"):
         logging.getLogger(name).addHandler(logging.NullHandler())
-    logging.getLogger("nvflare").propagate = False
+    for name in ("nvflare", _CELL):
+        logging.getLogger(name).propagate = False

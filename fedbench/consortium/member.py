@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
+
 from fedbench.consortium import wire
 from fedbench.consortium.agreement import Agreement
 from fedbench.consortium.kits import KEY, Kit
@@ -15,7 +17,9 @@ from fedbench.consortium.own_runs import finish_run, kept_model
 from fedbench.consortium.policy import Budget, Policy
 from fedbench.consortium.rules import data_for, settings_from
 from fedbench.consortium.wire import Keys, RefusalError, Turn, read, reply_with
+from fedbench.core.arrays import Ints
 from fedbench.core.errors import InputError
+from fedbench.data.dataset import Card, Dataset
 from fedbench.data.encoding import Encoder
 from fedbench.data.prepare import Prepared, arrange
 from fedbench.data.split import TRAIN
@@ -38,11 +42,20 @@ PLAIN_MODELS = ("dense", "reconstruction", "trees")  # a `custom` one holds code
 class Member:
     """It serves one session of one coordinator. Each step sets what the later ones read."""
 
+    agreement: Agreement  # these two from AGREE on
+    dataset: Dataset
+    order: Ints  # these four from SPLIT on
+    meta: pd.DataFrame
+    card: Card
+    column_sums: ColumnSums
+    data: Prepared  # from ENCODE on
+    unpaid: float | None  # from BEGIN on: the training's ε, until it is charged
+
     def __init__(self, kit: Kit, policy: Policy, own: OwnRows, keys: Keys, out: Path, say: Callable[[str], None]):
         self.kit, self.policy, self.own, self.keys, self.out, self.say = kit, policy, own, keys, out, say
         self.budget, self.data_keys = Budget(kit, policy), data_for(keys, {})
         self.turn: Turn | None = None
-        self.sums: Answer = _out_of_turn  # who answers all that is no step: the preparation, or a training
+        self.handler: Answer = _out_of_turn  # who answers all that is no step: the preparation, or a training
 
     def answer(self, request: Request) -> Reply:
         if "type" in request.arrays and str(request.arrays["type"]) not in PLAIN_MODELS:
@@ -57,8 +70,8 @@ class Member:
             wire.FINISH: self._finish,
         }
         if request.task not in steps:
-            return self.sums(request)
-        self.sums, self.turn = _out_of_turn, None
+            return self.handler(request)
+        self.handler, self.turn = _out_of_turn, None
         return steps[request.task](request) or Reply()
 
     def _hello(self, request: Request) -> None:
@@ -69,9 +82,14 @@ class Member:
             )
         self.policy.check_sites(len(self.kit.sites))
         self.say(f"The coordinator runs '{hello.study}': {', '.join(hello.plans)}.")
+        costs = {}
         for variant, plan in hello.plans.items():
             study_keys = plan.pop("data", {})
-            self.policy.check_training(variant, settings_from(plan, data_for(self.keys, study_keys)))
+            settings = settings_from(plan, data_for(self.keys, study_keys))
+            self.policy.check_training(variant, settings)
+            if settings.facts.federated and settings.privacy.epsilon:
+                costs |= {(variant, seed): settings.privacy.epsilon for seed in hello.seeds}
+        self.budget.check_study(costs)
 
     def _open(self, request: Request) -> Reply:
         self.data_keys = data_for(self.keys, read(request, wire.Open).data)
@@ -92,7 +110,7 @@ class Member:
         self.column_sums = ColumnSums(training, self.agreement.columns, self.data_keys)
         masking = Masking() if split.masked else None
         answer = partial(self._prepare, masking)
-        self.sums = masking.around(answer) if masking else answer
+        self.handler = masking.around(answer) if masking else answer
 
     def _prepare(self, masking: Masking | None, request: Request) -> Reply:
         if request.task not in TASKS:
@@ -106,21 +124,23 @@ class Member:
         if request.arrays:
             encoder = read(request, Encoder)
         else:
-            total = lambda task, _, argument: self.column_sums.answer(task, argument)  # noqa: E731
-            encoder, _ = encoder_from_sums(self.agreement.columns, self.data_keys, total)
+            encoder, _ = encoder_from_sums(self.agreement.columns, self.data_keys, self._own_total)
         x = encoder.transform(self.dataset.frame, self.order)
         self.data = Prepared(x, self.meta, self.dataset.classes, encoder, self.card)
         keyed = hmac.new((self.kit.folder / KEY).read_bytes(), fingerprint(self.data, slice(None)).encode(), "sha256")
         return reply_with(wire.Encoded(rows=self.data.train.stop, fingerprint=keyed.hexdigest()))
+
+    def _own_total(self, task: str, size: int, argument: Ints) -> Ints:
+        return self.column_sums.answer(task, argument)
 
     def _begin(self, request: Request) -> None:
         turn, settings = self._read_turn(request)
         if not settings.facts.federated:
             raise RefusalError("what it trains alone stays with it.")
         if settings.privacy.epsilon is not None:
-            self.budget.check(turn.variant, settings.privacy.epsilon)
+            self.budget.check(f"'{turn.variant}'", settings.privacy.epsilon)
         self.say(f"Training {turn.variant}, seed {turn.seed}, with the other sites.")
-        self.unpaid, self.sums = settings.privacy.epsilon, partial(self._train, turn, self._site(turn, settings))
+        self.unpaid, self.handler = settings.privacy.epsilon, partial(self._train, turn, self._site(turn, settings))
 
     def _train(self, turn: Turn, site: Site, request: Request) -> Reply:
         if request.task not in KEY_TASKS:
@@ -159,9 +179,8 @@ class Member:
         """The coordinator knows the study's seed, so no noise may come from that."""
         seed = secrets.randbits(128) if settings.privacy.active else turn.seed
         ((rows, held_out),) = dealing.deal(self.data, dealing.pooled(self.data), seed)
-        return Site(
-            dealing.job_for(self.data, settings, seed), settings.method(), replace(rows, noise_seed=None), held_out
-        )
+        job = replace(dealing.job_for(self.data, settings, seed), real=True)
+        return Site(job, settings.method(), replace(rows, noise_seed=None), held_out)
 
     def _check_masking(self, masking: Masking | None) -> None:
         if masking:

@@ -22,7 +22,11 @@ class SiteFailedError(InputError):
 
 
 class StudyStoppedError(Exception):
-    """No run can go on. The text says why."""
+    """No run can go on. The text says why, and `for_sites` as much as the other sites may know."""
+
+    def __init__(self, why: str, for_sites: str | None = None) -> None:
+        super().__init__(why)
+        self.for_sites = for_sites or why
 
 
 class Members:
@@ -102,7 +106,7 @@ def _error(name: str, trouble: wire.Trouble, round: int) -> Exception:
     text = printable(trouble.text)
     errors: dict[str, Exception] = {
         "restarted": SiteLostError(name, "was restarted"),
-        "refused": StudyStoppedError(f"{name} refused the study: {text}"),
+        "refused": StudyStoppedError(f"{name} refused the study: {text}", f"{name} refused it."),
         "malformed": SiteFailedError(f"{name} could not read a request. Its {ERRORS} may say why."),
         "diverged": diverged(round) if round else DivergedError(f"Training diverged at {name}. Lower train.lr."),
         "failed": SiteFailedError(f"{name} had an error. {text or f'The details stay there, in its {ERRORS}.'}"),

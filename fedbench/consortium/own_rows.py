@@ -9,9 +9,9 @@ import pandas as pd
 
 from fedbench.consortium.agreement import Agreement, Offer
 from fedbench.consortium.wire import RefusalError
-from fedbench.core.errors import blaming
+from fedbench.core.errors import InputError, blaming
 from fedbench.data.audit import quick_warnings
-from fedbench.data.columns import is_text
+from fedbench.data.columns import identifier_kind, is_text
 from fedbench.data.dataset import Dataset, count_labels, label_table
 from fedbench.data.duplicates import collapse
 from fedbench.data.opening import name_columns, open_table
@@ -33,6 +33,7 @@ class OwnRows:
         self.table, settings = open_table(found.table, settings, name_columns(settings.label))
         with blaming(str(found)):
             self.labelled = label_table(self.table, settings, found, whole=False)
+            _check_names_are_no_cells(self.table.frame, self.labelled.card.label)
             meta = self.labelled.meta
             meta["site"] = pd.Categorical.from_codes(np.zeros(len(meta), int), [name])
             arrange(self._timed(settings), settings, seed=0)
@@ -59,11 +60,12 @@ class OwnRows:
         y = label if classes == labels else (label >= labels.normal).astype(np.int64)
         meta = dataset.meta.assign(label=pd.Categorical.from_codes(label, labels.names), stratum=label, y=y)
         dataset = Dataset(self._features(agreement).loc[meta.index], meta, classes, dataset.card)
-        dataset.card.classes_before, dataset.card.dropped = labels.counts(label), dict(agreement.dropped)
+        dataset.card.classes_before = labels.counts(label)
         if settings.duplicates == "collapse":
             dataset = collapse(dataset)
-        if len(np.unique(y)) > 1:
-            dataset.card.warnings += quick_warnings(dataset, random_split=settings.split == "random")
+        if len(np.unique(y)) > 1:  # and none about the classes that only other sites have
+            own = dataset.meta.assign(label=dataset.meta["label"].cat.remove_unused_categories())
+            dataset.card.warnings += quick_warnings(replace(dataset, meta=own), random_split=settings.split == "random")
         dataset.card.classes_after = count_labels(dataset)
         return dataset
 
@@ -88,3 +90,18 @@ class OwnRows:
             values = self.table.frame[allowed[fold(column.name)]]
             features[column.name] = as_text(values) if column.text else values
         return pd.DataFrame(features, self.table.frame.index)
+
+
+def _check_names_are_no_cells(frame: pd.DataFrame, label: str) -> None:
+    """The names of columns and classes leave the site, so a slip that makes cells of them must not pass."""
+    if label in frame and (kind := identifier_kind(frame[label])):
+        raise InputError(
+            f"The class column '{label}' looks like an identifier ({kind}), and its values would leave as the "
+            "classes' names. Give --label the column that holds each row's class."
+        )
+    for name, column in frame.items():
+        if is_text(column) and name != label and name in column.cat.categories:
+            raise InputError(
+                f"The column '{name}' also has its name as a value, so the first line may be a row, and would leave as "
+                "the columns' names. If so, set data.header=false. Otherwise use data.rename."
+            )

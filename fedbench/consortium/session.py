@@ -55,13 +55,18 @@ class SitesData:
 class Session:
     """The sites keep one split and one encoding at a time, so it asks again only when those change."""
 
+    agreement: Agreement  # these two are of the open data
+    card: Card
+    from_sums: tuple[Encoder | None, dict[str, str]]  # of the split, with the columns that were constant
+
     def __init__(self, members: Members, study: Study, cache: Cache) -> None:
         self.members, self.study, self.cache = members, study, cache
         self.opened: Data | None = None
         self.split_seed: int | None = None
         self.encoded: tuple[bool, SitesData] | None = None
         plans = {name: plan_of(each) | {"data": _study_keys(each.data)} for name, each in study.variants.items()}
-        members.ask(step(wire.HELLO, wire.Hello(version=wire.this_version(), study=study.name, plans=plans)))
+        hello = wire.Hello(version=wire.this_version(), study=study.name, seeds=list(study.seeds), plans=plans)
+        members.ask(step(wire.HELLO, hello))
 
     def data(self, settings: Settings, seed: int) -> SitesData:
         seed = seed if settings.data.split_seed is None else settings.data.split_seed
@@ -79,7 +84,8 @@ class Session:
         self.agreement = agree(offers)
         if not self.agreement.normal and (data.task == "binary" or data.train_on == "normal"):
             raise InputError("No site has a normal class, and the study needs one. Give `fedbench join` --normal.")
-        held = self.members.ask_for(wire.Held, step(wire.AGREE, self.agreement))
+        told = self.agreement.model_copy(update={"dropped": {}})  # what a site withholds is no other site's business
+        held = self.members.ask_for(wire.Held, step(wire.AGREE, told))
         self.card = _card(self.agreement, offers, held.values())
         self.opened, self.split_seed = data, None
 
@@ -89,7 +95,7 @@ class Session:
         needing = [each for each in sharing if not MODELS.build(each.model).has_noisy_sums]
         masked = any(each.privacy.secure_sum for each in needing)
         self.members.ask(step(wire.SPLIT, wire.Split(seed=seed, masked=masked)))
-        self.from_sums: tuple[Encoder | None, dict[str, str]] = None, {}
+        self.from_sums = None, {}
         if needing:
             link: Link = NetworkLink(self.members, [1] * len(self.members.names))
             total = partial(preparation.total, SecureLink(link) if masked else link)
@@ -149,7 +155,7 @@ class Session:
 
 def job_for(settings: Settings, seed: int, data: SitesData) -> Job:
     assert data.encoder
-    return Job(settings, seed, len(data.encoder.names), data.classes)
+    return Job(settings, seed, len(data.encoder.names), data.classes, real=True)
 
 
 def training_key(settings: Settings, seed: int, data: SitesData) -> str:
@@ -171,7 +177,7 @@ def _card(agreement: Agreement, offers: dict[str, Offer], held: Iterable[wire.He
         before.update(own.before)
         after.update(own.after)
     digest = sha256(repr((agreement, held)).encode()).hexdigest()
-    card = Card(f"{len(offers)} sites", digest, False, None, "each site's own", sum(own.read for own in held))
+    card = Card("the sites' own rows", digest, False, None, "", sum(own.read for own in held))
     card.classes_before = {name: before[name] for name in agreement.labels.names}
     card.classes_after = {name: after[name] for name in agreement.labels.names}
     card.dropped, card.files = dict(agreement.dropped), len(offers)

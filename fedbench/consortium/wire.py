@@ -33,6 +33,7 @@ class RefusalError(InputError):
 class Hello(Section):
     version: str
     study: str
+    seeds: list[Whole]
     plans: dict[str, Keys]  # by variant, so that a site can refuse before any work
 
 

@@ -49,6 +49,7 @@ class Job:
     features: int
     classes: Classes
     domains: tuple[str, ...] = ()  # the scope of each, if the data has any
+    real: bool = False  # its sites are other parties, so no row's own score may leave them
 
     @property
     def shape(self) -> tuple[int, int]:

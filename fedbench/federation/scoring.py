@@ -24,7 +24,7 @@ def count(job: Job, rows: HeldOut, logits_of: Callable[[HeldOut], Array], masked
     logits = logits_of(rows) if len(rows.y) else np.empty((0, len(job.classes)))
     if job.model.probabilistic:
         return sums.dense(_finite(tally_groups(rows.y, logits, rows.ends).ravel()))
-    if masked:
+    if masked or job.real:
         return sums.dense(count_on_grid(rows, _finite(logits[:, 1] - logits[:, 0])))
     # Every distinct score is a cell. Coarser cells would make ties, and so change the AUC.
     cells, cell = np.unique(_finite(ranking(Scores.of(logits), 1)).view(np.int64), return_inverse=True)
@@ -48,7 +48,7 @@ def score(job: Job, link: Link, round: int, model: Arrays, masked: bool = False)
         size = groups[0] * groups[1] * flat_size(len(job.classes))
         total = link.total(Request(SCORE, round, size, counted=False, arrays=model))
         return _by_scope(job, total.reshape(*groups, -1), lambda flat: summarise(Tally.of(flat), job.classes))
-    if masked:
+    if masked or job.real:
         total = link.total(Request(SCORE, round, groups[0] * groups[1] * 2 * CELLS, counted=False, arrays=model))
         return _by_scope(job, total.reshape(*groups, 2, CELLS), _auc)
     total = link.total(Request(SCORE, round, counted=False, columns=2 * groups[0] * groups[1], arrays=model))

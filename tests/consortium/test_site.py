@@ -23,7 +23,7 @@ PLAN = plan_of(for_consortium(Study.load({}), 3)[0].variants["default"])
 class Site:
     def __init__(self):
         self.desk = desk_of("north")
-        self.ask(step(wire.HELLO, wire.Hello(version=wire.this_version(), study="s", plans={})))
+        self.ask(step(wire.HELLO, wire.Hello(version=wire.this_version(), study="s", seeds=[0], plans={})))
         self.agreement = agree({"north": wire.read(self.ask(step(wire.OPEN, wire.Open(data={}))), Offer)})
         self.ask(step(wire.AGREE, self.agreement))
         self.ask(step(wire.SPLIT, wire.Split(seed=0, masked=False)))
@@ -84,7 +84,7 @@ def test_a_malformed_call_is_answered_and_logged_and_the_site_stays(site):
 
 
 def test_another_version_is_refused_with_both_named(site):
-    hello = step(wire.HELLO, wire.Hello(version="9.9", study="s", plans={}))
+    hello = step(wire.HELLO, wire.Hello(version="9.9", study="s", seeds=[0], plans={}))
     assert f"refused: it has fedbench {wire.this_version()}, and the coordinator 9.9" in site.trouble(hello)
     assert site.desk.ended.is_set() and "coordinator 9.9" in site.desk.problem
 
@@ -107,6 +107,16 @@ def test_sites_that_mean_different_things_do_not_agree(kits, change, words):
     offers = {name: desk_of(name, **(normal if name == "south" else {})).member.own.offer for name in NAMES}
     with pytest.raises(InputError, match=words):
         agree(offers)
+
+
+def test_cells_cannot_leave_as_names_by_a_slip(kits):
+    with pytest.raises(InputError, match="'src_ip' looks like an identifier"):
+        desk_of("east", label="src_ip")
+    pd.read_csv("exports/north.csv")[["src_ip", "proto", "attack"]].to_csv(
+        "exports/north.csv", header=False, index=False
+    )
+    with pytest.raises(InputError, match="header"):
+        desk_of("north", label=Path("exports/north.csv").read_text().split()[0].split(",")[-1])
 
 
 def test_what_only_a_simulation_can_do_is_left_out_with_its_reason():

@@ -17,13 +17,11 @@ from fedbench.federation.messages import Reply
 from fedbench.report.context import Report
 from fedbench.report.site_lines import site_lines
 from tests.consortium.parties import MARKER, NAMES, SMALL, Parties
+from tests.tables import doc_files
 
 pytestmark = pytest.mark.filterwarnings("ignore:ssl_context is deprecated")
 TREES = {"model": {"kind": "random_trees", "trees": 3, "depth": 3}, "strategy": {"kind": "histogram"}}
-PRIVATE = {
-    "seeds": [0],
-    "variants": {"alone": {"strategy": {"kind": "local"}, "rounds": 1}, "private": TREES | {"privacy": {"epsilon": 2}}},
-}
+SHORT = {"variants.private_trees.model.trees": 3, "variants.private_trees.privacy.epsilon": 2}
 FEDAVG = {"seeds": [0], "rounds": 2}
 
 
@@ -126,6 +124,7 @@ def test_a_site_gives_up_on_a_coordinator_that_stays_away(parties):
         ({}, FEDAVG | {"privacy": {"secure_sum": False}}, "demands secure sums"),
         ({"least_sites": 4}, FEDAVG, "demands 4 sites or more, and 3 take part"),
         ({"epsilon": 9}, FEDAVG | {"privacy": {"epsilon": 1}, "train": {"class_weight": "none"}}, "no ε covers"),
+        ({"epsilon": 4}, TREES | {"privacy": {"epsilon": 1}}, "of which 0 is spent, and the study asks for 5"),
         ({"epsilon": 9}, TREES | {"privacy": {"epsilon": 1, "delta": 0.1}}, "allows a δ of 1e-05"),
     ],
 )
@@ -134,25 +133,27 @@ def test_a_request_against_policy_is_refused_before_anything_leaves(parties, pol
     parties.join()
     with pytest.raises(InputError, match=f" refused the study: its policy.*{words}"):
         parties.run(study, {})
-    assert all(words in parties.ending(name) for name in NAMES)
+    assert words in parties.ending("north")
+    assert not policy or parties.ending("east") == "The coordinator stopped the study. north refused it."
     assert "open data" not in Path("at_north/messages.log").read_text()
 
 
 def test_a_total_epsilon_outlasts_restarts_and_the_noise_is_not_the_seeds(parties):
     set_policy("north", epsilon=5)
+    Path("private_sites.yaml").write_text(doc_files("consortium.md")["private_sites.yaml"])
     models = []
     for _ in range(2):
         shutil.rmtree(".fedbench", ignore_errors=True)
         parties.join()
-        results = parties.run(PRIVATE, {})
-        models.append(model_of(results.folder, "private")["value"][0])
-        assert results.table().at["private", "epsilon"] == pytest.approx(2)
+        results = parties.run("private_sites.yaml", SHORT)
+        models.append(model_of(results.folder, "private_trees")["value"][0])
+        assert results.table().at["private_trees", "epsilon"] == pytest.approx(2)
         assert not any(map(parties.ending, NAMES))
-    assert not np.array_equal(*models) and Path("at_north/earlier/1/runs/private/0/model").is_dir()
+    assert not np.array_equal(*models) and Path("at_north/earlier/1/runs/private_trees/0/model").is_dir()
     assert "column counts" not in Path("at_north/messages.log").read_text()
     parties.join()
-    with pytest.raises(InputError, match="total ε of 5, of which 4 is spent, and 'private' asks for 2"):
-        parties.run(PRIVATE, {"seeds": [0, 1]})  # the first is kept, and costs nothing more
+    with pytest.raises(InputError, match="total ε of 5, of which 4 is spent, and the study asks for 2"):
+        parties.run("private_sites.yaml", SHORT | {"seeds": [0, 1]})  # the first is kept, and costs nothing more
     assert len(Path("kits/east/spent.jsonl").read_text().splitlines()) == 2
 
 
@@ -189,3 +190,13 @@ def test_two_sites_go_without_masks(workspace):
     # Two rounds of float32 updates from two sites.
     weights = len(model_of(results.folder, "default")["weights"])
     assert results.table().at["default", "bytes_up"] == 2 * 2 * 4 * weights
+
+
+def test_no_rows_own_score_and_no_withheld_name_goes_further_than_it_must(workspace):
+    study = {"model": {"kind": "autoencoder"}, "data": {"task": "binary", "train_on": "normal"}}
+    with Parties(["east", "north"]) as parties:
+        parties.join("east", "north")
+        results = parties.run(FEDAVG | study | {"decision": {"false_alarm_budget": 0.05}}, {})
+    assert results.rounds["metric"].eq("auc").any() and not results.failures
+    assert not any(b'"sparse"' in reply for reply in parties.crossed[1::2])
+    assert not any(b"src_ip" in call for call in parties.crossed if b'"session"' in call)

@@ -35,10 +35,11 @@ def _data_sentence(variant: Variant) -> str:
             f"Data: {sum(card['classes_after'].values()):,} traces from {card['rows_read']:,} events read, at the "
             f"sites in the summary. A trace is anomalous if any of its events is. Hash: {card['digest']}."
         )
+    column = f" from the column '{card['label']}'" if card["label"] else ""  # in a consortium, each site has its own
     return (
         f"Data: {marked(card, card['name'])}, {sum(card['classes_after'].values()):,} "
-        f"rows of {card['rows_read']:,} read, {len(variant.classes)} classes from the column "
-        f"'{card['label']}', under the {variant.settings['data']['protocol']} protocol. "
+        f"rows of {card['rows_read']:,} read, {len(variant.classes)} classes{column}, "
+        f"under the {variant.settings['data']['protocol']} protocol. "
         f"Hash: {card['digest']}."
     )
 
