@@ -13,8 +13,9 @@ from fedbench.core.errors import InputError
 from fedbench.core.seeds import generator
 from fedbench.data.dataset import Card, Dataset
 from fedbench.data.encoding import Encoder, fit_encoder
-from fedbench.data.settings import Data
+from fedbench.data.settings import EACH, Data
 from fedbench.data.split import PARTS, TEST, TRAIN, VALIDATION, split_around, stratified_split, time_split
+from fedbench.data.unseen import without_unseen
 from fedbench.data.wording import once_each
 
 # From a data set and its training rows: the encoder, and why it leaves out what it does.
@@ -26,7 +27,7 @@ class Prepared:
     """Training rows, then validation rows, then test rows, so that each part is a slice."""
 
     x: Matrix
-    meta: pd.DataFrame  # the data set's, with each row's `part`
+    meta: pd.DataFrame  # the data set's, with each row's `part`, and with `data.unseen`, whether it is `unseen`
     classes: Classes
     encoder: Encoder
     card: Card
@@ -120,6 +121,9 @@ def arrange(
     order = np.argsort(part, kind="stable")
     meta = dataset.meta.assign(part=part).iloc[order]
     card = replace(dataset.card, notes=once_each([*dataset.card.notes, *([] if held_out else _rare_classes(meta))]))
+    if settings.unseen and settings.unseen != EACH:
+        used, meta, notes = without_unseen(dataset, meta, settings)
+        order, card.notes = order[used], card.notes + notes
     if settings.train_on == "normal":
         if not dataset.classes.normal:
             raise InputError("data.train_on=normal needs the normal class. Name it with --normal.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
@@ -32,6 +32,7 @@ FROM_SUMS: dict[str, str | None] = {
     "best_features": None,
     "pca": None,
 }
+EACH: Final = "each"  # for `data.unseen`: every attack in turn. In a list, it is a class's name
 ClassName = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value)]
 
 
@@ -85,6 +86,7 @@ class Data(Section):
     best_features: Count | None = None  # keep this many, by mutual information with the label
     pca: Share | None = None  # keep the components that hold this share of the variance
     train_on: Literal["all", "normal"] = "all"
+    unseen: Literal["each"] | Several[ClassName] = Field((), union_mode="left_to_right")  # attacks or patterns
 
     @property
     def reading(self) -> ReadOptions:
@@ -129,6 +131,14 @@ class Data(Section):
                 raise ValueError(f"data.{info.field_name} gives '{old}' an empty name. Give it one with letters.")
         return mapping
 
+    @field_validator("unseen", mode="before")
+    @classmethod
+    def _are_names(cls, names: Any) -> Any:
+        given = names if isinstance(names, list | tuple) else [names]
+        if names is not None and not all(isinstance(name, str | int | float) for name in given):
+            raise ValueError(f"data.unseen is {names!r}, but it must list attacks, such as [dos, scan], or be {EACH}.")
+        return () if names is None else names
+
     @field_validator("timezone", mode="before")
     @classmethod
     def _are_zones(cls, timezone: Any) -> Any:
@@ -167,4 +177,8 @@ class Data(Section):
             )
         if self.sites and self.timezone:
             raise ValueError("data.sites takes each file's rows in their order, so data.timezone does not apply.")
+        if self.sites and self.unseen:
+            raise ValueError(
+                "data.sites labels a trace only as normal or attack, so data.unseen has no kind to keep out."
+            )
         return self

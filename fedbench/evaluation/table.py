@@ -98,6 +98,7 @@ METRICS: dict[str, Metric] = _table(
            better="lower", headline=True, short="false alarms"),
     Metric("miss_rate", "Miss rate", formulas.miss_rate, better="lower", headline=True, short="misses"),
     Metric("original_miss_rate", "Miss rate by original rows", better="lower", short="misses by original rows"),
+    Metric("seen_recall", "Caught when trained on", better="higher"),
     Metric("rows", "Rows", formulas.rows, WHOLE),
     Metric("tn", "True negatives", lambda counts, _: counts.confusion[0, 0], WHOLE, binary=True),
     Metric("fp", "False positives", lambda counts, _: counts.confusion[0, 1], WHOLE, binary=True),

@@ -11,6 +11,7 @@ import pandas as pd
 from fedbench.data.prepare import Prepared
 from fedbench.evaluation.claims import Verdict
 from fedbench.evaluation.table import METRICS
+from fedbench.evaluation.unseen import AttackCounts, unseen_results
 from fedbench.federation.method import Facts
 from fedbench.partition import Partition
 from fedbench.results.detector import Detector
@@ -42,6 +43,7 @@ class Writer:
         self.folder, self.study, self.tuning, self.consortium = folder, study, tuning, consortium
         self.results: dict[RunKey, Contribution] = {}
         self.folds: dict[RunKey, list[Fold]] = {}
+        self.unseen: dict[RunKey, list[AttackCounts]] = {}
         self.facts: dict[str, Facts] = {}
         self.failures: dict[RunKey, str] = {}
 
@@ -63,6 +65,9 @@ class Writer:
         write_model(self._folder(key), run, data, detector)
         self.results[key] = result
 
+    def add_unseen(self, variant: str, seed: int, counts: list[AttackCounts]) -> None:
+        self.unseen.setdefault((variant, seed), []).extend(counts)
+
     def _folder(self, key: RunKey) -> Path:
         return run_path(self.folder, *key)
 
@@ -71,6 +76,11 @@ class Writer:
         for key, folds in self.folds.items():
             if key not in self.failures:
                 self.results[key] = join_folds(self._folder(key), folds, data[key[0]].classes)
+        for key, counts in self.unseen.items():
+            if key in self.failures:  # a turn can fail after the variant's own run has finished
+                self.results.pop(key, None)
+            else:
+                self.results[key].metrics.update(unseen_results(counts))
         order = [(variant, seed) for variant in data for seed in self.study.seeds]
         paper = against_paper(self.study, [each.card for each in data.values()])
         tables = _tables({key: self.results[key] for key in order if key in self.results})

@@ -44,6 +44,7 @@ def code_digest() -> str:
 
 
 def training_key(run: Run) -> str:
+    run = run.trained_as or run
     parts = [run.settings.used(), run.seed, run.shared.digest, versions(), code_digest()]
     digest = sha256(json.dumps(parts, sort_keys=True).encode())
     digest.update(b"".join(run.plugins.values()))

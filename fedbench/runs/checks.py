@@ -26,6 +26,18 @@ def check_against_data(settings: Settings, data: Prepared, seed: int) -> None:
     if "domain" in (decision.per, decision.threshold_per) and "domain" not in data.meta:
         raise InputError("A decision by domain needs data.sites, which names the domains. Use global or client.")
     check_classes(settings, data.classes)
+    if "unseen" in data.meta:
+        _check_validation_rows(settings, data)
+
+
+def _check_validation_rows(settings: Settings, data: Prepared) -> None:
+    """Without attacks, a calibrator or a searched threshold would quietly do nothing."""
+    needs_attacks = settings.decision.calibrate != "none" or settings.decision.objective
+    if needs_attacks and not np.any(data.y[data.validation] >= data.classes.normal):
+        raise InputError(
+            "data.unseen leaves no attack in the validation rows, which decision.calibrate and decision.objective "
+            "need. Keep fewer attacks out, or set only decision.false_alarm_budget."
+        )
 
 
 def check_classes(settings: Settings, classes: Classes) -> None:

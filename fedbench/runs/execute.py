@@ -32,6 +32,7 @@ from fedbench.runs.progress import Forecast, Progress
 from fedbench.runs.scoring import score
 from fedbench.runs.tracking.publish import publish
 from fedbench.runs.trainer import Trainer
+from fedbench.runs.unseen import count_turn, count_unseen
 from fedbench.runs.workers import Failure, open_workers
 from fedbench.study.settings import KINDS
 from fedbench.study.study import Study
@@ -96,7 +97,7 @@ def check_study(study: Study, options: Options) -> None:
 def _first_seed(runs: list[Run]) -> dict[str, list[Prepared]]:
     prepared: dict[str, list[Prepared]] = {}
     for run in runs:
-        if run.seed == runs[0].seed:
+        if run.seed == runs[0].seed and run.turn is None:
             prepared.setdefault(run.variant, []).append(run.shared.open())
     return prepared
 
@@ -126,14 +127,19 @@ def record(runs: list[Run], trainer: Trainer, writer: Writer, progress: Progress
     outcomes = trainer.outcomes(sorted(runs, key=lambda run: seeds.index(run.seed)), progress.running)
     for done, (run, outcome) in enumerate(outcomes, start=1):
         key = training_key(run)
-        if isinstance(outcome, Training):
+        if isinstance(outcome, Training) and run.turn is not None:
+            writer.add_unseen(run.variant, run.seed, count_turn(run, run.shared.open(), outcome))
+        elif isinstance(outcome, Training):
             data, header = run.shared.open(), writer.study.header
             scored = score(run, data, outcome, header.target_accuracy)
             analyse(run, data, outcome, scored, header)
             identity = Identity(run.variant, run.seed, run.held_out, run.settings, outcome.facts, key, versions())
             writer.add(identity, data, run.partition, scored)
+            writer.add_unseen(run.variant, run.seed, count_unseen(run, data, scored.scores))
             if run.seed == seeds[0]:
                 progress.scored(run, scored.metrics["all"])
+        elif isinstance(outcome, Failure) and run.turn is not None:
+            writer.failures.setdefault((run.variant, run.seed), f"Without '{run.turn}': {outcome.reason}")
         elif isinstance(outcome, Failure):
             writer.failures[run.variant, run.seed] = outcome.reason
         forecast.add(run.variant, trainer.seconds.pop(key, 0))

@@ -14,9 +14,10 @@ from fedbench.core.errors import InputError, blaming
 from fedbench.core.plugins import describe
 from fedbench.data.dataset import Dataset
 from fedbench.data.load import open_data
-from fedbench.data.prepare import Prepared, held_out_sites, prepare
-from fedbench.data.settings import Data
+from fedbench.data.prepare import Prepared, held_out_sites, prepare, split_rows
+from fedbench.data.settings import EACH, Data
 from fedbench.data.sources import Origin, Source
+from fedbench.data.unseen import attacks_in_turn
 from fedbench.federation.secure_link import check_site_count
 from fedbench.federation.training import Training
 from fedbench.models.kinds import MODELS
@@ -26,6 +27,8 @@ from fedbench.simulation.label_check import check_sites, checks_labels
 from fedbench.simulation.preparation import fit_for
 from fedbench.study.settings import Settings
 from fedbench.study.study import Study
+
+HeldOutSites = tuple[str | None, ...]  # some of a seed's splits, or none to mean all
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,8 @@ class Run:
     plugins: dict[str, bytes]  # the content of each file that training loads
     held_out: str | None = None  # with `data.split: site`, a variant and seed have one run for each site
     start: Training | None = None  # the outcome of `earlier`, once it is at hand
+    turn: str | None = None  # with `data.unseen: each`, a further run for each attack keeps that one out
+    trained_as: "Run | None" = None  # a run whose training serves this one too
 
     @property
     def earlier(self) -> "Run | None":
@@ -81,7 +86,7 @@ class Expander:
         self.source, self.scratch = source, scratch
         self.trains_here = trains_here  # a cluster's workers may have more memory than this machine
         self._open: dict[str, Callable[[int], Dataset]] = {}
-        self._prepared: dict[tuple[str, int, bool], dict[str | None, Shared]] = {}
+        self._prepared: dict[tuple[str, int, HeldOutSites, bool], dict[str | None, Shared]] = {}
         self._partitions: dict[tuple[Shared, str, int], Partition] = {}
 
     def expand(self, study: Study) -> list[Run]:
@@ -95,13 +100,27 @@ class Expander:
         return [run for name in study.variants for run in runs[name]]
 
     def runs(self, study: Study, variant: str, seed: int) -> Iterator[Run]:
-        settings, attribution = study.variants[variant], study.header.attribution
+        """The variant's own runs, and then any turns of `data.unseen=each`."""
+        settings = study.variants[variant]
         if settings.data.split == "site" and settings.facts.model_per_site:
             return
+        own = {run.held_out: run for run in self._runs(study, variant, settings, seed)}
+        yield from own.values()
+        for attack, sites in self._turns(settings.data, study.origin, seed).items():
+            without = settings.model_copy(update={"data": settings.data.model_copy(update={"unseen": (attack,)})})
+            with blaming(f"without '{attack}'"):
+                turns = list(self._runs(study, variant, without, seed, sites))
+            for run in turns:
+                yield replace(run, turn=attack, trained_as=own[run.held_out] if _ignores_attacks(settings) else None)
+
+    def _runs(
+        self, study: Study, variant: str, settings: Settings, seed: int, sites: HeldOutSites = ()
+    ) -> Iterator[Run]:
+        attribution = study.header.attribution
         # Clients are dealt by the usual features, so that a model with a fixed encoder gets the same ones.
-        usual = self._splits(settings.data, study.origin, seed, fixed=False)
+        usual = self._splits(settings.data, study.origin, seed, sites, fixed=False)
         fixed = MODELS.build(settings.model).has_noisy_sums
-        for held_out, shared in self._splits(settings.data, study.origin, seed, fixed).items():
+        for held_out, shared in self._splits(settings.data, study.origin, seed, sites, fixed).items():
             data = shared.open()
             with blaming(f"variant {variant}"):
                 check_against_data(settings, data, seed)
@@ -121,19 +140,50 @@ class Expander:
                     check_attribution(attribution, settings, data, self._partitions[key])
             yield Run(variant, seed, settings, shared, self._partitions[key], settings.plugins(), held_out)
 
-    def _splits(self, section: Data, origin: Origin | None, seed: int, fixed: bool) -> dict[str | None, Shared]:
-        key = repr((section, origin))
-        seed = seed if section.split_seed is None else section.split_seed
-        if (key, seed, fixed) not in self._prepared:
-            if key not in self._open:
-                self._open.clear()
-                self._open[key] = open_data(self.source, section, self.scratch, origin)
-            dataset = self._open[key](seed)
-            self._prepared[key, seed, fixed] = {
+    def _splits(
+        self, section: Data, origin: Origin | None, seed: int, sites: HeldOutSites, fixed: bool
+    ) -> dict[str | None, Shared]:
+        seed = _split_seed(section, seed)
+        if (key := (repr((section, origin)), seed, sites, fixed)) not in self._prepared:
+            dataset = self._dataset(section, origin, seed)
+            self._prepared[key] = {
                 site: Shared.of(prepare(dataset, section, seed, site, fit_for(section, fixed)), self.scratch)
-                for site in held_out_sites(dataset, section)
+                for site in sites or held_out_sites(dataset, section)
             }
-        return self._prepared[key, seed, fixed]
+        return self._prepared[key]
+
+    def _turns(self, section: Data, origin: Origin | None, seed: int) -> dict[str, HeldOutSites]:
+        """Each attack that gets a turn, with the splits in which it does."""
+        if section.unseen != EACH:
+            return {}
+        seed = _split_seed(section, seed)
+        dataset, turns = self._dataset(section, origin, seed), dict[str, HeldOutSites]()
+        for site in held_out_sites(dataset, section):
+            for attack in attacks_in_turn(dataset, split_rows(dataset.meta, section, seed, site), section):
+                turns[attack] = (*turns.get(attack, ()), site)
+        if not turns:
+            raise InputError(
+                f"data.unseen={EACH} finds no attack that has test rows and leaves another in the training rows. "
+                "Choose another data.split or data.test."
+            )
+        return turns
+
+    def _dataset(self, section: Data, origin: Origin | None, seed: int) -> Dataset:
+        """Reading is the same whichever attacks are kept out."""
+        if (key := repr((section.model_copy(update={"unseen": ()}), origin))) not in self._open:
+            self._open.clear()
+            self._open[key] = open_data(self.source, section, self.scratch, origin)
+        return self._open[key](seed)
+
+
+def _split_seed(section: Data, seed: int) -> int:
+    return seed if section.split_seed is None else section.split_seed
+
+
+def _ignores_attacks(settings: Settings) -> bool:
+    """Whether training is the same with any attack or without: it has none, and no validation row steers it."""
+    stops_early = settings.model.get("patience") or settings.strategy.get("patience")
+    return settings.data.train_on == "normal" and not (stops_early or settings.trusted_rows or settings.plugins())
 
 
 def _partition(settings: Settings, data: Prepared, seed: int) -> Partition:

@@ -82,8 +82,8 @@ class Trainer:
         first: dict[str, Task] = {}
         for run in runs:
             if (key := training_key(run)) not in tasks:
-                tasks[key] = Task(run)
-                if (earlier := run.earlier) and (self.fresh or not self.cache.has(key)):
+                tasks[key] = Task(run.trained_as or run)
+                if (earlier := tasks[key].run.earlier) and (self.fresh or not self.cache.has(key)):
                     start = training_key(earlier)
                     first[start] = tasks.setdefault(start, Task(earlier))
                     first[start].sequels.append(tasks[key])

@@ -250,7 +250,7 @@ def check_terms(claim: Claim, variants: list[str]) -> None:
     for _, variant, scope, metric in claim.terms:
         if variant not in variants:
             raise InputError(f"Unknown variant '{variant}'. {suggest(variant, variants)}")
-        if not re.fullmatch("all|(class|client|domain):.+", scope):
-            raise InputError(f"Unknown scope '{scope}'. Use all, class:NAME, client:NAME or domain:NAME.")
+        if not re.fullmatch("all|(class|client|domain|unseen):.+", scope):
+            raise InputError(f"Unknown scope '{scope}'. Use all, class:NAME, client:NAME, domain:NAME or unseen:NAME.")
         if metric not in METRICS:
             raise InputError(f"Unknown metric '{metric}'. {suggest(metric, METRICS)}")

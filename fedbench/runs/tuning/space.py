@@ -9,6 +9,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from fedbench.core.errors import InputError, blaming, suggest
 from fedbench.core.kinds import Kind
 from fedbench.core.plugins import find_plugin, is_plugin
+from fedbench.data.settings import EACH
 from fedbench.evaluation.metrics import has_one_attack
 from fedbench.evaluation.table import METRICS
 from fedbench.models.kinds import MODELS
@@ -36,6 +37,11 @@ class Space:
         split_seed = self.seed if data.split_seed is None else data.split_seed
         if data.split == "site":
             raise InputError("Tuning needs one split, and data.split=site makes several. Use random or time.")
+        if data.unseen == EACH:
+            raise InputError(
+                f"With data.unseen={EACH}, a search would see every attack that it is later to find new. Name the ones "
+                "to keep out of it, as in data.unseen=[dos], or write data.unseen=[]."
+            )
         self.study = Study.load(study, {f"variants.{self.variant}.data.split_seed": split_seed}, [self.variant])
         self.default = self.run({})
         self.own = dict(leaves(self.default.settings.model_dump(mode="json")))
