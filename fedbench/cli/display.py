@@ -8,6 +8,7 @@ from rich import box
 from rich.table import Table
 
 from fedbench.cli.terminal import console
+from fedbench.cli.unseen import show_unseen
 from fedbench.evaluation.table import METRICS
 from fedbench.report.answer import answer_from
 from fedbench.report.claims import claim_lines
@@ -43,6 +44,7 @@ def show_results(results: Results, has_report: bool, match: str | None = None) -
         out.print(note, soft_wrap=True)
     if not results.metrics.empty:
         out.print(comparison(report))
+        show_unseen(out, report, out.width < NARROW)
     for line in [*incidents(report), *claim_lines(results)]:
         out.print(line, soft_wrap=True)
     if tuning := manifest["tuning"]:

@@ -10,6 +10,7 @@ from fedbench.report.findings.robustness import best_defence
 from fedbench.report.findings.sites import worth_to_sites
 from fedbench.report.findings.sweep import effect_of_sweep
 from fedbench.report.findings.tuning import gain_of_tuning
+from fedbench.report.findings.unseen import caught_unseen
 from fedbench.report.parts import capitalised, plain, plural
 from fedbench.results.results import Results
 
@@ -17,6 +18,7 @@ from fedbench.results.results import Results
 FINDINGS = (
     gain_of_tuning,
     claims_of_paper,
+    caught_unseen,
     worth_to_sites,
     cost_of_privacy,
     claims_held,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fedbench.report.context import Report, Variant
-from fedbench.report.parts import capitalised, joined, plural, value_text
+from fedbench.report.parts import capitalised, joined, listed, plural, value_text
 from fedbench.report.places import describe
 
 # Braces take the section's own keys.
@@ -139,6 +139,8 @@ def _extras(variant: Variant) -> Iterator[str]:
         yield "each row's influence clipped, but no noise"
     if variant.reads("train.logit_adjustment") and variant.settings["train"]["logit_adjustment"]:
         yield "scores adjusted for rare classes"
+    if isinstance(unseen := variant.settings["data"].get("unseen"), list) and unseen:
+        yield f"{listed(unseen)} kept out of training"
     yield from _of_decision(variant.settings["decision"])
 
 

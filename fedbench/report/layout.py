@@ -38,6 +38,7 @@ REAL_COSTS: BlockList = [
 SECTIONS: dict[str, BlockList] = {
     "Summary": [
         {"kind": "short_of_rows"},
+        {"kind": "unseen_attacks", "name": "unseen"},
         {"kind": "new_attacks", "name": "new_attacks"},
         {"kind": "variants", "name": "variants"},
         {"kind": "verdicts"},

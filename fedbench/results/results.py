@@ -65,6 +65,7 @@ class Results:
         Returns:
             The columns `variant`, `seed`, `scope`, `metric` and `value`. A scope is `all`, `class:NAME`,
             `client:NAME` or `domain:NAME`. A real site's own counts are in `site:NAME` and `site:NAME/ATTACK`.
+            An attack that `data.unseen` kept out has `unseen:ATTACK`.
             Rates are fractions. A run that failed has no rows.
 
         Raises:
@@ -182,7 +183,8 @@ class Results:
         """One scope's results, summarised over the seeds that have a value.
 
         Args:
-            scope: `all`, `class:NAME`, `client:NAME` or `domain:NAME`. One that the results lack gives an empty table.
+            scope: `all`, `class:NAME`, `client:NAME`, `domain:NAME` or `unseen:NAME`. One that the results lack
+                gives an empty table.
             statistic: `mean`, `std` (NaN for one seed), or another of pandas' aggregations, such as `min`.
 
         Returns:

@@ -27,6 +27,7 @@ from fedbench.report.blocks import (
     sweep,
     tables,
     tuning,
+    unseen,
     verdicts,
 )
 from fedbench.report.registry import build
@@ -59,5 +60,6 @@ __all__ = [
     "sweep",
     "tables",
     "tuning",
+    "unseen",
     "verdicts",
 ]
