@@ -86,7 +86,7 @@ class Data(Section):
     best_features: Count | None = None  # keep this many, by mutual information with the label
     pca: Share | None = None  # keep the components that hold this share of the variance
     train_on: Literal["all", "normal"] = "all"
-    unseen: Literal["each"] | Several[ClassName] = Field((), union_mode="left_to_right")  # attacks or patterns
+    unseen: Literal["each"] | Several[ClassName] = Field(default=(), union_mode="left_to_right")  # or patterns
 
     @property
     def reading(self) -> ReadOptions:

@@ -71,7 +71,7 @@ def attacks_in_turn(dataset: Dataset, part: Ints, settings: Data) -> list[str]:
         raise InputError(
             f"data.unseen={EACH} needs two or more kinds of attack, so that one is left to learn from, and the column "
             f"'{dataset.card.label}' has only {listed(attacks, quoted=True)}. Give --label a column that names the "
-            "kinds, or run only a variant that learns from normal rows, such as an autoencoder."
+            "kinds, or run only a variant that learns from normal rows, as with --only autoencoder."
         )
     tested = set(label[part == TEST].unique())
     return [

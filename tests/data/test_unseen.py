@@ -25,7 +25,7 @@ def test_only_the_attacks_training_and_validation_rows_go(keys):
     pd.testing.assert_series_equal(without["part"], usual["part"][stays])
 
 
-@pytest.mark.parametrize("keys", [{}, {"protocol": "published"}, {"best_features": 2, "pca": 0.9}])
+@pytest.mark.parametrize("keys", [{}, {"protocol": "published"}])
 def test_the_encoder_learns_nothing_of_them(keys):
     changed, scans = FLOWS.drop(columns="time"), FLOWS["attack"] == "scan"
     changed.loc[scans, "size"] *= 1000

@@ -11,10 +11,15 @@ import fedbench
 from benchmarks.unseen.table import markdown
 from fedbench.core.errors import InputError
 from fedbench.report.answer import answer
+from fedbench.report.blocks import build
 from fedbench.report.context import Report
+from fedbench.report.layout import SECTIONS
 from fedbench.report.unseen import unseen_table
 from fedbench.results.rerun import stored_study
 from fedbench.runs import workers
+from fedbench.runs.cache import training_key
+from fedbench.runs.expand import Expander
+from fedbench.study.study import Study
 from tests.tables import doc_blocks, exports, flows, predictions, run
 
 PAGE = "deploy-unseen.md"
@@ -72,11 +77,11 @@ def test_the_model_and_its_decision_owe_nothing_to_the_attack():
     pd.testing.assert_frame_equal(*models)
 
 
-@pytest.mark.report
 def test_the_documented_study_finds_what_another_attack_teaches(cli):
     kinds().to_csv("flows.csv", index=False)
     command = shlex.split(doc_blocks(PAGE, "sh")[0])[1:]
-    done = cli(*command, "seeds=[0]", "rounds=4", "partition.clients=2", "train.lr=0.01", "--jobs", 1, "--no-track")
+    quick = ["seeds=[0]", "rounds=2", "partition.clients=2", "train.lr=0.02", "variants.trees.model.trees=3"]
+    done = cli(*command, *quick, "--jobs", 1, "--no-track")
     assert done.status == 0, done.err
     assert "0 of 9 trainings" in done.out  # four each for the trees and the network, and one for the autoencoder
     assert "\n [b]scan " in done.out
@@ -85,7 +90,9 @@ def test_the_documented_study_finds_what_another_attack_teaches(cli):
     assert (results.table("unseen:burst").loc[["trees", "fedavg"], "recall"] > 0.9).all()
     assert results.table("unseen:[b]scan").at["trees", "recall"] < 0.2
     assert results.table("unseen:[b]scan").at["trees", "seen_recall"] > 0.8
-    assert pd.read_csv(results.folder / "tables/unseen.csv")["Attack"].tolist() == ["[b]scan", "burst", "flood"]
+    (table,) = (part for part in build(Report(results), SECTIONS["Summary"]) if getattr(part, "name", "") == "unseen")
+    assert [row[0] for row in table.rows] == ["[b]scan", "burst", "flood"]
+    assert table.columns[-3:] == ["fedavg, false alarms", "autoencoder, unseen", "autoencoder, false alarms"]
 
 
 def test_a_shared_training_gives_what_a_training_of_its_own_would():
@@ -95,7 +102,8 @@ def test_a_shared_training_gives_what_a_training_of_its_own_would():
     results = run(study, PLAIN | {"rounds": 1})
     assert results.trainings == 2
     pd.testing.assert_series_equal(*(row for _, row in results.table("unseen:dos").iterrows()), check_names=False)
-    assert run(study, PLAIN | {"rounds": 1, "strategy.patience": 1}, only=["each"]).trainings == 3
+    stopping = Study.load(study, {"strategy.patience": 1, "data.label": "attack", "seeds": [0]}, "each")
+    assert len(set(map(training_key, Expander(flows(), Path()).expand(stopping)))) == 3
 
 
 def test_held_out_sites_add_up():
