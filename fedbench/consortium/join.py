@@ -65,8 +65,8 @@ class Desk:
         return self.member.answer(request)
 
     def _run(self) -> str:
-        turn = self.member.turn
-        return f"  ({turn.variant}, seed {turn.seed})" if turn else ""
+        terms = self.member.terms
+        return f"  ({terms.variant}, seed {terms.seed})" if terms else ""
 
     def _as_trouble(self, error: Exception) -> Trouble:
         if isinstance(error, _RestartedError):

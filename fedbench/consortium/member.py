@@ -16,7 +16,7 @@ from fedbench.consortium.own_rows import OwnRows
 from fedbench.consortium.own_runs import finish_run, kept_model
 from fedbench.consortium.policy import Budget, Policy
 from fedbench.consortium.rules import data_for, settings_from
-from fedbench.consortium.wire import Keys, RefusalError, Turn, read, reply_with
+from fedbench.consortium.wire import Keys, RefusalError, RunTerms, read, reply_with
 from fedbench.core.arrays import Ints
 from fedbench.core.errors import InputError
 from fedbench.data.dataset import Card, Dataset
@@ -54,7 +54,7 @@ class Member:
     def __init__(self, kit: Kit, policy: Policy, own: OwnRows, keys: Keys, out: Path, say: Callable[[str], None]):
         self.kit, self.policy, self.own, self.keys, self.out, self.say = kit, policy, own, keys, out, say
         self.budget, self.data_keys = Budget(kit, policy), data_for(keys, {})
-        self.turn: Turn | None = None
+        self.terms: RunTerms | None = None
         self.handler: Answer = _out_of_turn  # who answers all that is no step: the preparation, or a training
 
     def answer(self, request: Request) -> Reply:
@@ -71,7 +71,7 @@ class Member:
         }
         if request.task not in steps:
             return self.handler(request)
-        self.handler, self.turn = _out_of_turn, None
+        self.handler, self.terms = _out_of_turn, None
         return steps[request.task](request) or Reply()
 
     def _hello(self, request: Request) -> None:
@@ -101,7 +101,7 @@ class Member:
         card = self.dataset.card
         for note in [*card.notes[len(self.own.labelled.card.notes) :], *(f"Warning: {w}" for w in card.warnings)]:
             self.say(note)
-        return reply_with(wire.Held(read=card.rows_read, before=card.classes_before, after=card.classes_after))
+        return reply_with(wire.RowCounts(read=card.rows_read, before=card.classes_before, after=card.classes_after))
 
     def _split(self, request: Request) -> None:
         split = read(request, wire.Split)
@@ -134,50 +134,50 @@ class Member:
         return self.column_sums.answer(task, argument)
 
     def _begin(self, request: Request) -> None:
-        turn, settings = self._read_turn(request)
+        terms, settings = self._read_terms(request)
         if not settings.facts.federated:
             raise RefusalError("what it trains alone stays with it.")
         if settings.privacy.epsilon is not None:
-            self.budget.check(f"'{turn.variant}'", settings.privacy.epsilon)
-        self.say(f"Training {turn.variant}, seed {turn.seed}, with the other sites.")
-        self.unpaid, self.handler = settings.privacy.epsilon, partial(self._train, turn, self._site(turn, settings))
+            self.budget.check(f"'{terms.variant}'", settings.privacy.epsilon)
+        self.say(f"Training {terms.variant}, seed {terms.seed}, with the other sites.")
+        self.unpaid, self.handler = settings.privacy.epsilon, partial(self._train, terms, self._site(terms, settings))
 
-    def _train(self, turn: Turn, site: Site, request: Request) -> Reply:
+    def _train(self, terms: RunTerms, site: Site, request: Request) -> Reply:
         if request.task not in KEY_TASKS:
             self._check_masking(site.masking)
             if self.unpaid is not None:  # only now, so that another site's refusal costs this one nothing
-                self.budget.charge(turn, self.unpaid, site.job.plan.privacy.delta)
+                self.budget.charge(terms, self.unpaid, site.job.plan.privacy.delta)
                 self.unpaid = None
         return site.answer(request)
 
     def _finish(self, request: Request) -> Reply:
-        turn, settings = self._read_turn(request)
+        terms, settings = self._read_terms(request)
         if settings.facts.federated:
             predictor = from_arrays({name: array for name, array in request.arrays.items() if name != wire.JSON})
         else:
-            predictor = kept_model(self.out, turn) or self._train_alone(turn, settings)
-        counts = finish_run(self.out, self.kit.name, turn, settings, self.data, predictor)
-        self.say(f"Finished {turn.variant}, seed {turn.seed}.")
+            predictor = kept_model(self.out, terms) or self._train_alone(terms, settings)
+        counts = finish_run(self.out, self.kit.name, terms, settings, self.data, predictor)
+        self.say(f"Finished {terms.variant}, seed {terms.seed}.")
         return reply_with(counts)
 
-    def _train_alone(self, turn: Turn, settings: Settings) -> Predictor:
-        self.say(f"Training {turn.variant}, seed {turn.seed}, on its own rows.")
+    def _train_alone(self, terms: RunTerms, settings: Settings) -> Predictor:
+        self.say(f"Training {terms.variant}, seed {terms.seed}, on its own rows.")
         request = Request(FIT, counted=False, values={"site": self.kit.sites.index(self.kit.name)})
-        return from_arrays(self._site(turn, settings).answer(request).arrays)
+        return from_arrays(self._site(terms, settings).answer(request).arrays)
 
-    def _read_turn(self, request: Request) -> tuple[Turn, Settings]:
-        turn = read(request, Turn)
+    def _read_terms(self, request: Request) -> tuple[RunTerms, Settings]:
+        terms = read(request, RunTerms)
         try:
-            check_name(turn.variant)
+            check_name(terms.variant)
         except InputError as error:
             raise RefusalError(f"a variant's name is a path. {error}") from None
-        self.turn, settings = turn, settings_from(turn.plan, self.data_keys)
-        self.policy.check_training(turn.variant, settings)
-        return turn, settings
+        self.terms, settings = terms, settings_from(terms.plan, self.data_keys)
+        self.policy.check_training(terms.variant, settings)
+        return terms, settings
 
-    def _site(self, turn: Turn, settings: Settings) -> Site:
+    def _site(self, terms: RunTerms, settings: Settings) -> Site:
         """The coordinator knows the study's seed, so no noise may come from that."""
-        seed = secrets.randbits(128) if settings.privacy.active else turn.seed
+        seed = secrets.randbits(128) if settings.privacy.active else terms.seed
         ((rows, held_out),) = dealing.deal(self.data, dealing.pooled(self.data), seed)
         job = replace(dealing.job_for(self.data, settings, seed), real=True)
         return Site(job, settings.method(), replace(rows, noise_seed=None), held_out)

@@ -11,7 +11,7 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from fedbench.consortium.kits import COORDINATOR, Kit
-from fedbench.consortium.wire import RefusalError, Turn
+from fedbench.consortium.wire import RefusalError, RunTerms
 from fedbench.core.errors import InputError, blaming
 from fedbench.core.settings import Count, Positive, Section, checked
 from fedbench.federation.masking import FEWEST_SITES
@@ -115,9 +115,9 @@ class Budget:
                 f"asks for {epsilon:g}."
             )
 
-    def charge(self, turn: Turn, epsilon: float, delta: float) -> None:
+    def charge(self, terms: RunTerms, epsilon: float, delta: float) -> None:
         """On disk before any sum leaves."""
-        entry = {"time": datetime.now(UTC).isoformat(timespec="seconds"), "variant": turn.variant, "seed": turn.seed}
+        entry = {"time": datetime.now(UTC).isoformat(timespec="seconds"), "variant": terms.variant, "seed": terms.seed}
         self.path.touch(0o600)
         with self.path.open("a", encoding="utf-8") as file:
             file.write(json.dumps(entry | {"epsilon": epsilon, "delta": delta}) + "\n")

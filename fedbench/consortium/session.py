@@ -85,7 +85,7 @@ class Session:
         if not self.agreement.normal and (data.task == "binary" or data.train_on == "normal"):
             raise InputError("No site has a normal class, and the study needs one. Give `fedbench join` --normal.")
         told = self.agreement.model_copy(update={"dropped": {}})  # what a site withholds is no other site's business
-        held = self.members.ask_for(wire.Held, step(wire.AGREE, told))
+        held = self.members.ask_for(wire.RowCounts, step(wire.AGREE, told))
         self.card = _card(self.agreement, offers, held.values())
         self.opened, self.split_seed = data, None
 
@@ -130,7 +130,7 @@ class Session:
 
     def _serve(self, variant: str, settings: Settings, seed: int, data: SitesData, method: Method) -> Training:
         job, start = job_for(settings, seed, data), time.monotonic()
-        self.members.ask(step(wire.BEGIN, _turn(variant, settings, seed, data)))
+        self.members.ask(step(wire.BEGIN, _terms(variant, settings, seed, data)))
         link, no_rows = (
             NetworkLink(self.members, data.rows),
             Rows(np.empty((0, job.features), np.float32), np.zeros(0, int)),
@@ -144,7 +144,7 @@ class Session:
 
     def counts(self, variant: str, settings: Settings, seed: int, data: SitesData, models: Models) -> dict[str, Counts]:
         arrays = to_arrays(models.shared) if models.shared else {}
-        counts = self.members.ask_for(Counts, step(wire.FINISH, _turn(variant, settings, seed, data), **arrays))
+        counts = self.members.ask_for(Counts, step(wire.FINISH, _terms(variant, settings, seed, data), **arrays))
         for site, own in counts.items():
             try:
                 own.check(site, self.agreement.labels, data.classes)
@@ -163,15 +163,17 @@ def training_key(settings: Settings, seed: int, data: SitesData) -> str:
     return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def _turn(variant: str, settings: Settings, seed: int, data: SitesData) -> wire.Turn:
-    return wire.Turn(variant=variant, seed=seed, plan=plan_of(settings), training=training_key(settings, seed, data))
+def _terms(variant: str, settings: Settings, seed: int, data: SitesData) -> wire.RunTerms:
+    return wire.RunTerms(
+        variant=variant, seed=seed, plan=plan_of(settings), training=training_key(settings, seed, data)
+    )
 
 
 def _study_keys(data: Data) -> wire.Keys:
     return data.model_dump(mode="json", include=set(STUDY_KEYS))
 
 
-def _card(agreement: Agreement, offers: dict[str, Offer], held: Iterable[wire.Held]) -> Card:
+def _card(agreement: Agreement, offers: dict[str, Offer], held: Iterable[wire.RowCounts]) -> Card:
     held, before, after = list(held), Counter[str](), Counter[str]()
     for own in held:
         before.update(own.before)

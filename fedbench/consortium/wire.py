@@ -46,7 +46,7 @@ class Split(Section):
     masked: bool  # whether preparation's sums will be
 
 
-class Held(Section):
+class RowCounts(Section):
     """How many rows a site holds, by class as the input names it."""
 
     read: Whole
@@ -59,7 +59,7 @@ class Encoded(Section):
     fingerprint: str  # changes with the site's rows, and tells nothing of them to anyone without its key
 
 
-class Turn(Section):
+class RunTerms(Section):
     """One run, at its beginning and at its end."""
 
     variant: str

@@ -39,7 +39,7 @@ class Site:
 
     def begin(self, variant="v", **plan):
         self.ask(step(wire.ENCODE, fixed_encoder(list(self.agreement.columns))))
-        return step(wire.BEGIN, wire.Turn(variant=variant, seed=0, plan=PLAN | plan, training="t"))
+        return step(wire.BEGIN, wire.RunTerms(variant=variant, seed=0, plan=PLAN | plan, training="t"))
 
 
 @pytest.fixture

@@ -81,7 +81,7 @@ def test_a_killed_site_and_a_killed_coordinator_go_on_where_they_were(parties, m
 
     def kill(request):
         if request.task == wire.BEGIN:
-            begun.append(wire.read(request, wire.Turn).variant)
+            begun.append(wire.read(request, wire.RunTerms).variant)
         if (request.task, request.round) == ("train", 2) and len(begun) in (2, 3):
             who, words = ("site", joining) if len(begun) == 2 else ("coordinator", running)
             processes[who].kill()

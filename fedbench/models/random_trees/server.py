@@ -14,7 +14,7 @@ MAX_STEP = 2.0  # of a leaf, before `rate`
 DAMPING = 3  # deviations of the noise that are added to each hessian, so that an empty leaf stays near 0
 
 
-class AllSites(Protocol):
+class SummedLeaves(Protocol):
     """`LeafRows`, summed over the sites."""
 
     def counts(self, edges: Sequence[Vector]) -> Ints: ...
@@ -25,7 +25,7 @@ class AllSites(Protocol):
 
 
 def grow(
-    settings: RandomSplitting, shape: tuple[int, int], sites: AllSites, noise: float, rng: np.random.Generator
+    settings: RandomSplitting, shape: tuple[int, int], sites: SummedLeaves, noise: float, rng: np.random.Generator
 ) -> Iterator[Tree]:
     """First one leaf that holds the classes' prior, then each tree. `noise` is its deviation in every sum."""
     weight, classes = settings.count_weight(shape[0]), shape[1]

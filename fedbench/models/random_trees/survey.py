@@ -23,7 +23,7 @@ class Candidates(NamedTuple):
     chance: Floats
 
 
-class Histogram(NamedTuple):
+class Spread(NamedTuple):
     edges: Vector
     rows: Floats  # in each bin, as far as is known
 
@@ -41,40 +41,40 @@ def survey(
         by_class[:] += class_counts / SURVEYS
         return counts
 
-    histograms = [Histogram(FIRST_EDGES, n * (n > CLEAR * noise)) for n in measure([FIRST_EDGES] * features)]
+    spreads = [Spread(FIRST_EDGES, n * (n > CLEAR * noise)) for n in measure([FIRST_EDGES] * features)]
     for _ in range(SURVEYS - 1):
-        finer = [_finer_edges(each, noise) for each in histograms]
-        histograms = [_shared_out(*each, noise) for each in zip(histograms, finer, measure(finer), strict=True)]
-    edges, chances = zip(*map(_splits, histograms), strict=True)
+        finer = [_finer_edges(each, noise) for each in spreads]
+        spreads = [_shared_out(*each, noise) for each in zip(spreads, finer, measure(finer), strict=True)]
+    edges, chances = zip(*map(_splits, spreads), strict=True)
     feature, chance = np.repeat(np.arange(features), list(map(len, edges))), np.concatenate(chances)
     return by_class, Candidates(feature, np.concatenate(edges), chance / chance.sum())
 
 
-def _finer_edges(histogram: Histogram, noise: float) -> Vector:
+def _finer_edges(spread: Spread, noise: float) -> Vector:
     """The bin around zero stays whole, as do the two open ones at the ends."""
-    low, high = histogram.edges[:-1], histogram.edges[1:]
-    rows, edges = histogram.rows[1:-1] * (np.sign(low) == np.sign(high)), histogram.edges
+    low, high = spread.edges[:-1], spread.edges[1:]
+    rows, edges = spread.rows[1:-1] * (np.sign(low) == np.sign(high)), spread.edges
     for parts, least_share, least_rows in ((PARTS, 1 / (4 * MOST_BINS), CLEAR), (MANY_PARTS, 1 / 3, MANY_PARTS)):
-        heavy = rows > max(least_share * histogram.rows.sum(), least_rows * noise)
+        heavy = rows > max(least_share * spread.rows.sum(), least_rows * noise)
         edges = np.union1d(edges, np.linspace(low[heavy], high[heavy], parts, endpoint=False, dtype=np.float32))
     return edges
 
 
-def _shared_out(coarse: Histogram, edges: Vector, counts: Floats, noise: float) -> Histogram:
+def _shared_out(coarse: Spread, edges: Vector, counts: Floats, noise: float) -> Spread:
     """Each bin's rows go to its parts by their counts above the noise, or evenly if none is."""
     parent = np.concatenate([[0], coarse.edges.searchsorted(edges, "right")])
     excess = np.maximum(counts - noise * np.sqrt(np.log(np.bincount(parent)))[parent], 0)  # more parts, more flukes
     excess += np.bincount(parent, excess)[parent] == 0
-    return Histogram(edges, coarse.rows[parent] * excess / np.bincount(parent, excess)[parent])
+    return Spread(edges, coarse.rows[parent] * excess / np.bincount(parent, excess)[parent])
 
 
-def _splits(histogram: Histogram) -> tuple[Vector, Floats]:
+def _splits(spread: Spread) -> tuple[Vector, Floats]:
     """Edges between bins of about equal rows. An even split is likelier, and so is a feature with many."""
-    held = histogram.rows > 0
+    held = spread.rows > 0
     if not held.any():  # the noise hides everything
-        return histogram.edges, np.full(len(histogram.edges), LEAST_SHARE / len(histogram.edges))
+        return spread.edges, np.full(len(spread.edges), LEAST_SHARE / len(spread.edges))
     edges = np.flatnonzero(held[:-1] | held[1:])  # a run of empty bins is one
-    rows = np.add.reduceat(histogram.rows, np.concatenate([[0], edges + 1]))
+    rows = np.add.reduceat(spread.rows, np.concatenate([[0], edges + 1]))
     chosen = first_places(np.ceil(1000 * rows).astype(np.int64), MOST_BINS)[1:] - 1
     left = (rows.cumsum() / rows.sum())[chosen].clip(LEAST_SHARE, 1 - LEAST_SHARE)
-    return histogram.edges[edges[chosen]], np.sqrt(left * (1 - left) / len(chosen))
+    return spread.edges[edges[chosen]], np.sqrt(left * (1 - left) / len(chosen))
