@@ -229,6 +229,20 @@ def join(
     join_study(kit, data, own_keys(changes or [], label, listed(normal)), out, dry_run)
 
 
+@app.command()
+def export(
+    run_dir: Annotated[Path, Argument(help="A run's folder: RESULTS/runs/VARIANT/SEED.")],
+    out: Annotated[Path, Option(help="The file to write, such as model.onnx. Its card goes beside it.")],
+    client: Annotated[str | None, Option(help="Use this client's model, calibrator and threshold.")] = None,
+) -> None:
+    """Write a trained model as one ONNX file, from raw columns to alarms, with a model card."""
+    from fedbench.results.export.command import export_run
+
+    written = export_run(run_dir, out, client)
+    print(f"Wrote {out} and its card, {written.card}")
+    print(f"On {written.rows:,} made-up rows, its probabilities are within {written.difference:.1e} of fedbench's.")
+
+
 @app.command("data")
 def data_sets(
     data: Annotated[Path, Option("--data", help="A root with one folder for each data set.")] = Path("data/raw"),

@@ -1,0 +1,76 @@
+"""What a run's files say about its data and its rates. Any of them may be absent, as in a copied folder."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from fedbench.core.classes import Classes
+from fedbench.results.format import MANIFEST, read_json
+from fedbench.results.stored import has_run_table, read_run_table
+
+# What reading a damaged file raises. The model needs none of these files, so the card goes without.
+UNREADABLE = (OSError, ValueError, KeyError)
+
+
+class Rate(NamedTuple):
+    name: str
+    value: float
+    rows: int | None = None  # that it is a share of
+    of_class: str | None = None
+
+
+class Measured(NamedTuple):
+    file: str
+    rates: list[Rate]
+
+
+def run_description(run: Path) -> dict[str, Any]:
+    with suppress(*UNREADABLE):
+        return read_json(run / "run.json")
+    return {}
+
+
+def data_description(run: Path, described: dict[str, Any]) -> dict[str, Any]:
+    """The `Card` of the run's data, if the run lies in the results folder that describes it."""
+    with suppress(*UNREADABLE):
+        card: dict[str, Any] = read_json(_results(run) / MANIFEST)["variants"][described["variant"]]["data"]
+        if card["digest"] == described["data_hash"]:
+            return card
+    return {}
+
+
+def measured(run: Path, described: dict[str, Any], classes: Classes, client: str | None) -> Measured | None:
+    with suppress(*UNREADABLE):
+        if has_run_table(run, "predictions"):
+            rates = _of_predictions(read_run_table(run, "predictions"), classes, client)
+            return Measured("predictions.parquet", rates) if rates else None
+        if data_description(run, described) and (rates := _of_results(run, described, client)):
+            return Measured("results.csv", rates)
+    return None
+
+
+def _results(run: Path) -> Path:
+    """`RESULTS/runs/VARIANT/SEED`, or a held-out site's folder in that."""
+    return next((folder for folder in run.resolve().parents[2:4] if (folder / MANIFEST).is_file()), run)
+
+
+def _of_predictions(rows: pd.DataFrame, classes: Classes, client: str | None) -> list[Rate]:
+    rows = rows if client is None else rows[rows["client"] == client]
+    right = rows["predicted"] == rows["label"]
+    shares = [("Accuracy", right, None)]
+    if classes.normal:
+        attack, alarm = (rows[column].isin(classes.names[classes.normal :]) for column in ("label", "predicted"))
+        shares += [("False-alarm rate", alarm[~attack], None), ("Miss rate", ~alarm[attack], None)]
+    recalls = [("Recall", right[rows["label"] == name], name) for name in classes.names]
+    return [Rate(name, float(hits.mean()), len(hits), of) for name, hits, of in [*shares, *recalls] if len(hits)]
+
+
+def _of_results(run: Path, described: dict[str, Any], client: str | None) -> list[Rate]:
+    """A coordinator has no rows, only what its sites counted."""
+    table = pd.read_csv(_results(run) / "results.csv", dtype=str, keep_default_na=False)
+    wanted = [described["variant"], str(described["seed"]), "all" if client is None else f"client:{client}"]
+    values = table[(table[["variant", "seed", "scope"]] == wanted).all(axis=1)].set_index("metric")["value"]
+    names = {"accuracy": "Accuracy", "false_alarm_rate": "False-alarm rate", "miss_rate": "Miss rate"}
+    return [Rate(name, float(values[metric])) for metric, name in names.items() if values.get(metric)]
