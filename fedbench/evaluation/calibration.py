@@ -12,6 +12,7 @@ from fedbench.evaluation.metrics import log_odds
 Calibration = Literal["platt", "isotonic", "temperature"]
 RULED_OUT = -12.0  # stands in for the logit of a class that no tree voted for
 LEAST_PROBABILITY = 1e-6
+ROUNDING = 1e-9  # log-odds closer than this are equal
 
 
 class Calibrator(Section):
@@ -81,8 +82,16 @@ def _platt(z: Floats, positive: Mask) -> tuple[float, float]:
 def _isotonic(z: Floats, positive: Mask) -> tuple[tuple[float, ...], tuple[float, ...]]:
     from sklearn.isotonic import IsotonicRegression
 
+    z = _without_rounding(z)
     fitted = IsotonicRegression(y_min=LEAST_PROBABILITY, y_max=1 - LEAST_PROBABILITY).fit(z, positive.astype(float))
     return tuple(fitted.X_thresholds_.tolist()), tuple(fitted.y_thresholds_.tolist())
+
+
+def _without_rounding(z: Floats) -> Floats:
+    """A forest's equal votes give log-odds a few bits apart, and a step between them would depend on the processor."""
+    distinct, of_row = np.unique(z, return_inverse=True)
+    apart = np.diff(distinct, prepend=-np.inf) > ROUNDING
+    return distinct[apart][np.cumsum(apart) - 1][of_row]  # type: ignore[no-any-return]
 
 
 def _temperature(logits: Floats, y: Ints) -> float:
