@@ -17,6 +17,7 @@ from fedbench import Results, load_model
 from fedbench.core.classes import Classes
 from fedbench.data.dataset import SiteCard
 from fedbench.data.encoding import Feature
+from fedbench.evaluation.calibration import Calibrator, fit_calibrator
 from fedbench.evaluation.decision import Decider
 from fedbench.models.custom import Custom
 from fedbench.models.kinds import linear
@@ -91,6 +92,15 @@ def test_what_onnx_cannot_hold_is_refused_by_name(cli):
     module = Custom(np.zeros(1, np.uint8), json.dumps(["Wide", [1, 2], {}]), np.zeros(1, np.float32))
     assert "torch module 'Wide'" in refusal(cli, saved([X], module))
     assert not list(Path().glob("model.*"))
+
+
+def test_a_step_as_narrow_as_rounding_is_refused_and_no_longer_fitted(cli):
+    odds = (-12.0, float(np.nextafter(-12, 0)))
+    stored = Calibrator(method="isotonic", steps=((odds, (0.1, 0.9)),))
+    assert "Run the study again" in refusal(cli, saved([X], LINE, decider=Decider(calibrators={"all": stored})))
+    logits = np.column_stack([np.zeros(3), [*odds, 1]])
+    fitted = fit_calibrator("isotonic", logits, np.array([0, 1, 1]))
+    assert fitted.apply(logits)[:2, 1] == pytest.approx([0, 0], abs=1e-9)  # both rows get one half
 
 
 def test_mistakes_name_their_fix(cli, stored, monkeypatch):

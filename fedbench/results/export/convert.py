@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import onnx
 
 from fedbench.core.errors import InputError
@@ -12,11 +13,12 @@ from fedbench.models.custom import Custom
 from fedbench.models.dense import Dense
 from fedbench.models.trees import Trees
 from fedbench.results.detector import Detector
-from fedbench.results.export.decision import add_outputs
+from fedbench.results.export.decision import add_outputs, calibrator_of
 from fedbench.results.export.graph import Graph
 from fedbench.results.export.predictors import logits
 
 INSTEAD = "Score its rows with `fedbench predict`."
+STEEPEST = 1e10  # beyond this slope, the last bits of the log-odds move a probability by 1e-4
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Exportable:
         predictor = detector.predictors[k]
         if not isinstance(predictor, Dense | Trees):
             raise InputError(f"A predictor of type {type(predictor).__name__} cannot be exported. {INSTEAD}")
+        _check_steps(detector.deciders[k], client)
         return cls(detector, client, predictor, detector.deciders[k])
 
 
@@ -47,6 +50,16 @@ def check_holdable(detector: Detector) -> None:
         if isinstance(predictor, Custom):
             module = json.loads(str(predictor.call))[0]
             raise InputError(f"The torch module '{module}' cannot be exported, since it is Python code. {INSTEAD}")
+
+
+def _check_steps(decider: Decider, client: str | None) -> None:
+    """Only a calibrator that an earlier fedbench fitted can have such a step."""
+    calibrator = calibrator_of(decider, client)
+    if calibrator and any((np.diff(p) > STEEPEST * np.diff(odds)).any() for odds, p in calibrator.steps):
+        raise InputError(
+            "This isotonic calibrator cannot be exported: it has a step between two scores that differ only by "
+            "rounding, which no other runtime would repeat. Run the study again, which fits it without that step."
+        )
 
 
 def to_onnx(source: Exportable) -> onnx.ModelProto:
