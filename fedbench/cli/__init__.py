@@ -177,25 +177,21 @@ def audit(
 @app.command()
 def predict(
     run_dir: Annotated[Path, Argument(help="A run's folder: RESULTS/runs/VARIANT/SEED.")],
-    file: Annotated[Path, Argument(help="Raw rows, with the columns that the model was trained on.")],
-    out: Annotated[Path, Option(help="The file to write: .csv, .tsv or .parquet.")],
+    file: Annotated[str, Argument(help="Raw rows with the model's columns, or - for standard input.")],
+    out: Annotated[
+        str, Option(metavar="FILE|-", help="A .csv, .tsv, .jsonl or .parquet file, or - for standard output.")
+    ],
     changes: Annotated[list[str] | None, Argument(metavar="[data.key=value ...]", help="How to read the file.")] = None,
     client: Annotated[str | None, Option(help="Use this client's model, calibrator and threshold.")] = None,
+    keep: Annotated[str | None, Option(metavar="COLUMN,...", help="Carry these columns through as written.")] = None,
+    explain: Annotated[
+        int | None, Option(metavar="N", min=1, help="Give each alarm's N largest SHAP contributions.")
+    ] = None,
 ) -> None:
-    """Score raw rows with a trained model."""
-    from fedbench.results.model import predict_file
-    from fedbench.study.files import read_overrides
+    """Score raw rows with a trained model, from a file or as they arrive in a pipe."""
+    from fedbench.cli.predict import predict_rows
 
-    keys = read_overrides(changes or [])
-    data = keys.pop("data", {})
-    if keys:
-        raise InputError(f"predict takes only keys that say how to read, such as data.decimal, not '{min(keys)}'.")
-    rows, alarms = predict_file(run_dir, file, out, client, data)
-    print(f"Scored {rows:,} {'row' if rows == 1 else 'rows'} into {out}")
-    if alarms is None:
-        print("No alarms are counted, since the model has no normal class.")
-    else:
-        print(f"{alarms:,} {'alarm' if alarms == 1 else 'alarms'} ({alarms / rows:.1%})")
+    predict_rows(run_dir, file, out, changes or [], client, keep, explain or 0)
 
 
 @app.command("consortium")

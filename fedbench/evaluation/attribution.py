@@ -1,5 +1,6 @@
 """SHAP values: how much each feature moves a row's score for its own class."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -40,9 +41,15 @@ def shap_values(predictor: Predictor, x: Matrix, y: Ints, background: Matrix, se
 
 
 def _of_trees(trees: Trees, x: Matrix) -> Floats:
-    import shap
+    count = len(trees.start) - 1
+    values = trees.value.astype(np.float64) * (1 / count if isinstance(trees, Forest) else 1)
+    explainer = tree_explainer(trees, values, trees.cover.astype(np.float64), range(count))
+    return np.asarray(explainer.shap_values(x.astype(np.float64), check_additivity=False))
 
-    share = 1 / (len(trees.start) - 1) if isinstance(trees, Forest) else 1
+
+def tree_explainer(trees: Trees, values: Floats, cover: Floats, used: Iterable[int]) -> Any:
+    """shap's explainer for the `used` trees, with these values (nodes by outputs) and weights at their nodes."""
+    import shap
 
     def tree(nodes: slice) -> dict[str, Any]:
         return {
@@ -51,12 +58,11 @@ def _of_trees(trees: Trees, x: Matrix) -> Floats:
             "children_default": trees.left[nodes],
             "features": trees.feature[nodes],
             "thresholds": trees.threshold[nodes],
-            "values": trees.value[nodes].astype(np.float64) * share,
-            "node_sample_weight": trees.cover[nodes].astype(np.float64),
+            "values": values[nodes],
+            "node_sample_weight": cover[nodes],
         }
 
-    model = {"trees": [tree(slice(*ends)) for ends in zip(trees.start, trees.start[1:], strict=False)]}
-    return np.asarray(shap.TreeExplainer(model).shap_values(x.astype(np.float64), check_additivity=False))
+    return shap.TreeExplainer({"trees": [tree(slice(trees.start[k], trees.start[k + 1])) for k in used]})
 
 
 def _by_permutation(predictor: Predictor, x: Matrix, background: Matrix, seed: int) -> Floats:

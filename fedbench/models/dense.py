@@ -45,6 +45,11 @@ class Reconstruction(Dense):
         return error_logits(self.outputs(x, product), x)
 
 
+def row_by_row(rows: Floats, matrix: Floats) -> Floats:
+    """`rows @ matrix` as a product for each row, since BLAS adds in an order that depends on the number of rows."""
+    return (rows[:, None] @ matrix)[:, 0]
+
+
 def error_logits(rebuilt: Array, x: Matrix) -> Floats:
     """The log of the mean squared error as the attack's logit. It ranks rows, but is no probability."""
     error = np.square(rebuilt - x, dtype=np.float64).mean(1)

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from fedbench.core.arrays import Floats, Matrix
+from fedbench.core.arrays import Matrix
 from fedbench.core.classes import Classes
 from fedbench.data.dataset import SiteCard
 from fedbench.data.encoding import Encoder
@@ -15,7 +15,7 @@ from fedbench.evaluation.decision import Decider
 from fedbench.evaluation.metrics import Scores
 from fedbench.evaluation.thresholds import just_above
 from fedbench.models.base import Predictor
-from fedbench.models.dense import Dense
+from fedbench.models.dense import Dense, row_by_row
 from fedbench.results.format import FORMAT, read_json, write_json
 from fedbench.results.predictors import load_predictor, save_predictor
 
@@ -54,11 +54,17 @@ class Detector:
 
     def score_new(self, frame: pd.DataFrame, client: str | None, domain: str | None) -> Scores:
         """Score one client's raw rows. Each gets the same result, to the last bit, whatever the others are."""
-        k = self.clients.index(client) if client and len(self.predictors) > 1 else 0
-        x, predictor = self.encoder.transform(frame, product=_row_by_row), self.predictors[k]
-        logits = predictor.logits(x, _row_by_row) if isinstance(predictor, Dense) else predictor.logits(x)
+        k = self._place_of(client)
+        x, predictor = self.encoder.transform(frame, product=row_by_row), self.predictors[k]
+        logits = predictor.logits(x, row_by_row) if isinstance(predictor, Dense) else predictor.logits(x)
         who = pd.DataFrame({"client": client, "domain": domain}, frame.index[:1], dtype="category")
         return self.deciders[k].decide(logits, who.take(np.zeros(len(x), np.int64)), self.classes)
+
+    def predictor_of(self, client: str | None) -> Predictor:
+        return self.predictors[self._place_of(client)]
+
+    def _place_of(self, client: str | None) -> int:
+        return self.clients.index(client) if client and len(self.predictors) > 1 else 0
 
     def table(self, scores: Scores) -> pd.DataFrame:
         names = pd.Index(self.classes.names)
@@ -105,11 +111,6 @@ class Detector:
             saved.get("delimiter"),
             saved.get("rename", {}),
         )
-
-
-def _row_by_row(rows: Floats, matrix: Floats) -> Floats:
-    """`rows @ matrix` as a product for each row, since BLAS adds in an order that depends on the number of rows."""
-    return (rows[:, None] @ matrix)[:, 0]
 
 
 def _with_margin(decider: Decider, predictor: Predictor) -> Decider:

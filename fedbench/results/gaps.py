@@ -36,8 +36,7 @@ class Gaps:
             if words:
                 self.examples.setdefault((name, "unreadable"), batch.examples[name])
 
-    def check(self, required: list[str]) -> None:
-        """Refuse what must be the wrong file, or the wrong column."""
+    def check_columns(self, required: list[str]) -> None:
         for file, present in self.columns.items():
             if present.isdisjoint(map(fold, self.encoder.columns)):
                 where = file if len(self.columns) > 1 else "the data"
@@ -45,6 +44,10 @@ class Gaps:
         anywhere = set().union(*self.columns.values())
         if lacking := [name for name in required if fold(name) not in anywhere]:
             raise InputError(f"The model needs columns that the data lacks: {', '.join(lacking)}.")
+
+    def check(self, required: list[str]) -> None:
+        """Refuse what must be the wrong file, or the wrong column."""
+        self.check_columns(required)
         for name in self.encoder.columns:
             words = self.counts[name, "unreadable"].total()
             if words > 1 and words + self.counts[name, "missing"].total() == self.rows.total():
@@ -53,22 +56,26 @@ class Gaps:
                     f"'{self.examples[name, 'unreadable']}' in {words:,} cells, and no number."
                 )
 
-    def warnings(self) -> Iterator[str]:
+    def findings(self) -> Iterator[tuple[tuple[str, str], str]]:
+        """Each warning, after its column and fault."""
         for name in self.encoder.columns:
             features = [feature for feature in self.encoder.features if feature.column == name]
             shares = self.encoder.shares.get(name) or _implied_shares(features)
             for fault, usual in zip(("missing", "unseen"), shares, strict=True):
                 if files := self._files_beyond(self.counts[name, fault], ASSUMED_SHARE if usual is None else usual):
                     training = "an unrecorded share" if usual is None else f"{usual:.1%}"
-                    yield f"{self._describe(name, fault, files)}, against {training} in training. Scores may be wrong."
+                    found = self._describe(name, fault, files)
+                    yield (name, fault), f"{found}, against {training} in training. Scores may be wrong."
             if self.counts[name, "unreadable"].total():
-                yield f"{self._describe(name, 'unreadable', list(self.rows))}, and were scored as missing numbers."
+                found = self._describe(name, "unreadable", list(self.rows))
+                yield (name, "unreadable"), f"{found}, and were scored as missing numbers."
 
         if blank := [f.column for f in self.encoder.features if f.kind == "code" and self._is_blank(f.column)]:
-            yield (
+            warning = (
                 f"Warning: {listed(blank, quoted=True)} had no value in any row. This model records nothing of its "
                 "training rows, so it cannot tell whether that is usual. If not, scores may be wrong."
             )
+            yield ("", "blank"), warning
 
     def _is_blank(self, name: str) -> bool:
         return self.counts[name, "missing"].total() == self.rows.total()

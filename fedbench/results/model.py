@@ -1,22 +1,22 @@
 """Scoring raw rows with a run's saved model."""
 
-import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from fedbench.core.errors import InputError, suggest
 from fedbench.core.settings import checked
 from fedbench.data.reading import ReadOptions, fold
+from fedbench.data.reading.stream import Stream
 from fedbench.data.settings import Data
-from fedbench.evaluation.thresholds import Alarms
 from fedbench.results.detector import Detector
-from fedbench.results.new_rows import NewRows
-from fedbench.results.output import check_not_input, table_writer
+from fedbench.results.new_rows import FileRows
+from fedbench.results.reasons import Reasons
+from fedbench.results.scoring import RowScoring
+from fedbench.results.stream_rows import StreamRows
 
 
 @dataclass(frozen=True)
@@ -44,24 +44,21 @@ class SavedModel:
             ValueError: If the rows cannot be read or lack a column, or the client is missing or unknown.
         """
         source = Path(rows) if isinstance(rows, str) else rows
-        return pd.concat(self._tables(source, client, data or {}), ignore_index=True)
+        return pd.concat(self._scoring(source, client, data or {}).tables(), ignore_index=True)
 
-    def _tables(
-        self, source: Path | pd.DataFrame, client: str | None, data: Mapping[str, Any]
-    ) -> Iterator[pd.DataFrame]:
-        """`predict`, a batch at a time. The warnings, and some errors, come after the last."""
+    def _scoring(
+        self,
+        source: Path | pd.DataFrame | Stream,
+        client: str | None,
+        data: Mapping[str, Any],
+        keep: Sequence[str] = (),
+        explain: int = 0,
+    ) -> RowScoring:
         detector, client = self._detector, self._client(client)
-        rows = NewRows(detector, source, self._options(data), self._rename(data), client)
-        with threadpool_limits(1):  # threads only spin on products this small
-            for frame in rows:
-                scores = detector.score_new(frame, client, rows.site.domain if rows.site else None)
-                table = detector.table(scores)
-                if detector.classes.normal and (client or detector.deciders[0].thresholds):
-                    table["score"] = Alarms.of(scores, detector.classes).score
-                    table["alarm"] = (scores.predicted >= detector.classes.normal).astype(int)
-                yield table.set_axis(frame.index).reset_index(names="row")
-        for warning in rows.warnings():
-            logging.getLogger("fedbench").warning(warning)
+        reasons = Reasons(detector, client, explain) if explain else None
+        how = detector, self._options(data), self._rename(data), client, keep
+        rows = StreamRows(source, *how) if isinstance(source, Stream) else FileRows(source, *how)
+        return RowScoring(detector, rows, client, reasons)
 
     def _options(self, data: Mapping[str, Any]) -> ReadOptions:
         """Training's decimal mark, charset and delimiter settle only what a new file leaves open."""
@@ -119,18 +116,3 @@ def load_model(run: str | Path) -> SavedModel:
         example = f"such as '{inside.parent.parent}'" if inside else "RESULTS/runs/VARIANT/SEED"
         raise InputError(f"'{run}' holds no model of its own. Give a run's folder, {example}.")
     return SavedModel(Detector.load(folder))
-
-
-def predict_file(
-    run: Path, file: Path, out: Path, client: str | None, data: Mapping[str, Any]
-) -> tuple[int, int | None]:
-    """Returns how many rows were written, and how many are alarms, which takes a normal class to tell."""
-    check_not_input(out, file)
-    model = load_model(run)
-    classes, rows, alarms = model._detector.classes, 0, 0
-    with table_writer(out, classes.names) as write:
-        for table in model._tables(file, client, data):
-            write(table)
-            rows += len(table)
-            alarms += int(table["predicted"].isin(classes.names[classes.normal :]).sum())
-    return rows, alarms if classes.normal else None

@@ -1,13 +1,15 @@
 """New rows for a stored model, a batch at a time: the rows themselves, or for a model of traces, their windows."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fedbench.core.errors import InputError, blaming
+from fedbench.core.errors import InputError, blaming, suggest
 from fedbench.data.dataset import SiteCard
 from fedbench.data.encoding import Encoder, Feature
 from fedbench.data.reading import InputBatch, ReadOptions, fold, read_batches
@@ -20,49 +22,98 @@ BATCH_CELLS = 1_000_000  # rows times features and classes, which bounds the mem
 
 
 class NewRows:
+    """What a file and a stream have in common."""
+
     def __init__(
         self,
         detector: Detector,
-        source: Path | pd.DataFrame,
         options: ReadOptions,
         rename: Mapping[str, str],
         client: str | None,
+        keep: Sequence[str],
     ) -> None:
-        self.detector, self.source, self.options, self.rename = detector, source, options, rename
-        self.notes: list[str] = []
+        self.detector, self.options, self.rename, self.client = detector, options, rename, client
+        self.keep = list({fold(name): name for name in keep}.values())
         self.site: SiteCard | None = None
+        self.is_json = False  # whether the first batch was JSON lines
         encoder = detector.encoder
         self.required = [name for name in encoder.columns if fold(name) not in map(fold, detector.optional)]
-        if detector.sites:
-            self.site = _site(
-                detector.sites,
-                client,
-                renamed_batch(next(read_batches(source, {}, **options)), rename, []).file_columns,
-            )
-            self.required = self.site.required
-            # The model's own encoder knows only the windows' statistics, and the events are what can be missing.
-            encoder = Encoder(features=tuple(Feature(name=c, column=c, kind="number") for c in self.site.columns))
+        self.size = max(1, BATCH_CELLS // (len(encoder.features) + len(detector.classes)))
         self.gaps = Gaps(encoder)
 
-    def __iter__(self) -> Iterator[pd.DataFrame]:
-        """Frames for the model's encoder, indexed by row number."""
+    def frames(self, shown: Sequence[str]) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        """Frames for the model's encoder, indexed by row number, each with the kept and `shown` columns as written."""
+        batches = self._batches()
+        first = next(batches)  # which tells a stream's site
+        self.is_json, batches = first.is_json, chain([first], batches)
+        written = partial(self._written, [*self.keep, *shown])
         if self.site:
-            return _traces(self._batches(), self.site, self.detector.encoder.columns)
-        return (batch.frame for batch in self._batches())
+            return _traces(batches, written, self.site, self.detector.encoder.columns)
+        return ((batch.frame, written(batch)) for batch in batches)
 
     def warnings(self) -> list[str]:
-        return [*self.notes, *self.gaps.warnings()]
+        """Those that are left to tell after the last frame."""
+        return []
 
     def _batches(self) -> Iterator[InputBatch]:
-        size = max(1, BATCH_CELLS // (len(self.detector.encoder.features) + len(self.detector.classes)))
-        kinds = with_old_names(self.gaps.encoder.kinds, self.rename)
-        for written in read_batches(self.source, kinds, size=size, notes=self.notes, **self.options):
+        raise NotImplementedError
+
+    def _choose_site(self, columns: Iterable[str]) -> None:
+        self.site = _site(self.detector.sites, self.client, columns)
+        self.required = self.site.required
+        # The model's own encoder knows only the windows' statistics, and the events are what can be missing.
+        self.gaps = Gaps(Encoder(features=tuple(Feature(name=c, column=c, kind="number") for c in self.site.columns)))
+
+    def _written(self, names: Sequence[str], batch: InputBatch) -> pd.DataFrame:
+        columns = {name: pd.array(batch.as_written(self._spellings(name)), "str") for name in names}
+        return pd.DataFrame(columns, batch.frame.index, copy=False)
+
+    def _spellings(self, name: str) -> list[str]:
+        """What a column may be called before `data.rename`."""
+        return [*(old for old, new in self.rename.items() if fold(new) == fold(name)), name]
+
+    def _not_kept(self, columns: Iterable[str]) -> list[str]:
+        """The names of `keep` that are none of these columns."""
+        present = set(map(fold, columns))
+        return [name for name in self.keep if present.isdisjoint(map(fold, self._spellings(name)))]
+
+    def _check_kept(self, columns: Collection[str]) -> None:
+        for name in self._not_kept(columns):
+            raise InputError(f"--keep names '{name}', which the data lacks. {suggest(name, columns)}")
+
+
+class FileRows(NewRows):
+    def __init__(self, source: Path | pd.DataFrame, *how: Any) -> None:
+        super().__init__(*how)
+        self.source = source
+        self.notes: list[str] = []
+        if self.detector.sites:
+            first = next(read_batches(source, {}, **self.options))
+            self._choose_site(renamed_batch(first, self.rename, []).file_columns)
+
+    def warnings(self) -> list[str]:
+        return [*self.notes, *(warning for _, warning in self.gaps.findings())]
+
+    def _batches(self) -> Iterator[InputBatch]:
+        kinds, columns = with_old_names(self.gaps.encoder.kinds, self.rename), dict[str, None]()
+        for written in read_batches(self.source, kinds, size=self.size, notes=self.notes, **self.options):
+            columns |= dict.fromkeys(written.file_columns)
             batch = renamed_batch(written, self.rename, self.gaps.encoder.columns)
             self.gaps.add(batch)
+            if self._is_one_table and not batch.is_json:  # before any row goes to standard output
+                self._check(columns, self.gaps.check_columns)
             yield batch
         # Only now, since a column may first appear in a later file, or on a later line of JSON.
+        self._check(columns, self.gaps.check)
+
+    @property
+    def _is_one_table(self) -> bool:
+        return isinstance(self.source, Path) and list(self.gaps.rows) == [self.source.name] and self.source.is_file()
+
+    def _check(self, columns: Collection[str], check: Callable[[list[str]], None]) -> None:
         with blaming(str(self.source) if isinstance(self.source, Path) else "The rows"):
-            self.gaps.check(self.required)
+            check(self.required)
+            self._check_kept(columns)
 
 
 def _site(sites: list[SiteCard], client: str | None, columns: Iterable[str]) -> SiteCard:
@@ -84,18 +135,24 @@ def _site(sites: list[SiteCard], client: str | None, columns: Iterable[str]) -> 
     return fitting[0]
 
 
-def _traces(batches: Iterable[InputBatch], site: SiteCard, columns: list[str]) -> Iterator[pd.DataFrame]:
-    """Each whole window, numbered by its first row. A window may span batches, but not files."""
+def _traces(
+    batches: Iterable[InputBatch], written: Callable[[InputBatch], pd.DataFrame], site: SiteCard, columns: list[str]
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Each whole window, with the number and kept cells of its first row. A window may span batches, but not files."""
     found = False
     for _, of_file in groupby(batches, key=lambda batch: batch.file):
-        left = None
+        left = left_cells = None
         for batch in of_file:
             frame = pd.concat([left, batch.frame.rename(columns=fold)])
+            cells = pd.concat([left_cells, written(batch)])
             events = np.arange(len(frame) - len(frame) % site.window).reshape(-1, site.window)
-            left = frame.iloc[events.size :]
+            left, left_cells = frame.iloc[events.size :], cells.iloc[events.size :]
             if len(events):
                 found = True
                 traces = describe(frame, list(frame.columns), events).set_axis(frame.index[events[:, 0]])
-                yield traces.reindex(columns=[fold(name) for name in columns], fill_value=np.nan)
+                yield (
+                    traces.reindex(columns=[fold(name) for name in columns], fill_value=np.nan),
+                    cells.iloc[events[:, 0]],
+                )
     if not found:
         raise InputError(f"A trace of {site.name} takes {site.window} rows of one file, and there are fewer.")

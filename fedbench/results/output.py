@@ -1,35 +1,42 @@
-"""The file that `predict` writes. It appears only when complete, so a failure leaves an earlier one whole."""
+"""Where `predict` writes: a file in the format that its ending names, or a pipe."""
 
-import csv
-import io
+import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
+from typing import IO
 from uuid import uuid4
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
 from fedbench.core.errors import InputError
 from fedbench.data.reading.folders import list_folder
+from fedbench.results.text_rows import csv_header, csv_lines, json_lines
 
 Write = Callable[[pd.DataFrame], None]
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
 PLAIN_TEXT = re.compile(r"|\.(txt|out|log|dat|[\d_-]+)")  # endings that name no format, such as a date, get CSV
 PARQUET = (".parquet", ".pq")
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)\s*[=+@-]")  # the class -1 is only a number
+JSON_LINES = (".jsonl", ".ndjson")
+STANDARD_OUTPUT = ("-", *(f"-{ending}" for ending in (*DELIMITERS, *JSON_LINES)))
 
 
-def check_not_input(out: Path, source: Path) -> None:
-    source = source.expanduser()
+def check_not_input(out: Path, source: Path | int) -> None:
+    """`source` is a path, or the descriptor of an open file."""
     if not out.exists():
         return
     if not out.is_file():
         raise InputError(f"--out is '{out}', which is {'a folder' if out.is_dir() else 'no file'}. Name a new file.")
+    if isinstance(source, int):
+        if os.path.samestat(out.stat(), os.fstat(source)):
+            raise InputError(f"--out is '{out}', which is the input. Name a new file.")
+        return
+    source = source.expanduser()
     inputs = [source]
     if source.is_dir():
         inputs = [source / name for name in list_folder(source)]  # read or not, they are the user's data
@@ -39,29 +46,56 @@ def check_not_input(out: Path, source: Path) -> None:
 
 
 @contextmanager
-def table_writer(out: Path, classes: Sequence[str]) -> Iterator[Write]:
-    """Writes batches of scored rows in the format that the file's ending names."""
+def pipe_writer(pipe: IO[bytes], name: str, input_is_json: Callable[[], bool]) -> Iterator[Write]:
+    """`name` is one of `STANDARD_OUTPUT`. Without an ending, JSON lines are answered in kind, and all else in CSV."""
+    yield _on_first_rows(lambda: _text(pipe, name[1:] or (".jsonl" if input_is_json() else ".csv")))
+
+
+@contextmanager
+def table_writer(out: Path, in_place: bool = False) -> Iterator[Write]:
+    """Writes batches of scored rows. The file appears only when complete, so a failure leaves an earlier one whole.
+
+    A stream has no such moment. `in_place` replaces the file at the first rows, and keeps what is written.
+    """
+    ending, compression = _format_of(out)
+    out = out.resolve()  # a link is written through, not replaced
+    partial = out.with_name(f".{uuid4().hex}.partial")
+
+    def opened() -> Write:
+        path = partial.replace(out) if in_place else partial
+        stream = closing.enter_context(pa.output_stream(path, compression))
+        return _parquet(stream, closing) if ending in PARQUET else _text(stream, ending)
+
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch()
+    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot write '{out}': {error.strerror}. Give --out another path.") from None
+    try:
+        with ExitStack() as closing:
+            yield _on_first_rows(opened)
+        if not in_place:
+            partial.replace(out)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _format_of(out: Path) -> tuple[str, str | None]:
     compression = COMPRESSIONS.get(out.suffix.lower())
     ending = Path(out.stem if compression else out.name).suffix.lower()
     if PLAIN_TEXT.fullmatch(ending):
         ending = ".csv"
-    if ending not in DELIMITERS and (compression or ending not in PARQUET):
+    if ending not in (*DELIMITERS, *JSON_LINES) and (compression or ending not in PARQUET):
         raise InputError(
             f"--out is '{out}', a format that predict does not write. "
-            "End it in .csv, .tsv or .parquet. The first two may be followed by .gz, .bz2 or .zst."
+            "End it in .csv, .tsv, .jsonl or .parquet. The first three may be followed by .gz, .bz2 or .zst."
         )
-    out = out.resolve()  # a link is written through, not replaced
-    partial = out.with_name(f".{uuid4().hex}.partial")
-    with ExitStack() as stack:
-        try:
-            out.parent.mkdir(parents=True, exist_ok=True)
-            partial.touch()
-        except (FileExistsError, NotADirectoryError, PermissionError) as error:
-            raise InputError(f"Cannot write '{out}': {error.strerror}. Give --out another path.") from None
-        stack.callback(partial.unlink, missing_ok=True)
-        with pa.output_stream(partial, compression, buffer_size=1 << 20) as stream, ExitStack() as closing:
-            yield _parquet(stream, closing) if ending in PARQUET else _text(stream, DELIMITERS[ending], classes)
-        partial.replace(out)
+    return ending, compression
+
+
+def _on_first_rows(opened: Callable[[], Write]) -> Write:
+    writer = cache(opened)
+    return lambda frame: writer()(frame)
 
 
 def _parquet(stream: pa.NativeFile, closing: ExitStack) -> Write:
@@ -77,18 +111,16 @@ def _parquet(stream: pa.NativeFile, closing: ExitStack) -> Write:
     return write
 
 
-def _text(stream: pa.NativeFile, delimiter: str, classes: Sequence[str]) -> Write:
-    """Arrow is many times faster than pandas, but quotes all text or none, so the header is written apart."""
-    as_text = {name: f"'{name}" for name in classes if FORMULA.match(name)}  # or a spreadsheet would run it
-    quoting = "needed" if re.search('[,;"\t\r\n]', "".join(classes)) else "none"
-    options = arrow_csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=quoting)
-    header = io.StringIO()
+def _text(stream: IO[bytes], ending: str) -> Write:
+    needs_header = ending in DELIMITERS
 
     def write(frame: pd.DataFrame) -> None:
-        if not header.tell():
-            csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(frame.columns)
-            stream.write(header.getvalue().encode())
-        frame = frame.assign(predicted=frame["predicted"].replace(as_text))
-        arrow_csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False, nthreads=1), stream, options)
+        nonlocal needs_header
+        table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+        if needs_header:
+            stream.write(csv_header(table, DELIMITERS[ending]))
+            needs_header = False
+        stream.write(csv_lines(table, DELIMITERS[ending]) if ending in DELIMITERS else json_lines(table))
+        stream.flush()
 
     return write

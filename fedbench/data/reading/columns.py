@@ -31,12 +31,13 @@ class Cells:
     declared: bool  # as text, by the file's format
     markers: bool  # whether a cell such as `-` may be missing
     place: int
+    written: pa.Array  # `values` with the format's own markers, such as Zeek's `-`
 
     def take(self, rows: Ints) -> "Cells":
-        return replace(self, values=self.values.take(rows))
+        return replace(self, values=self.values.take(rows), written=self.written.take(rows))
 
     def part(self, start: int, stop: int) -> "Cells":
-        return replace(self, values=self.values[start:stop])
+        return replace(self, values=self.values[start:stop], written=self.written[start:stop])
 
 
 class ColumnBuilder:

@@ -18,12 +18,12 @@ from fedbench.data.reading.text import MAX_LINE, TextFile
 BLOCK = 8 << 20  # characters
 _SUMMARY_SIZE = 600  # nfdump's totals are shorter than this
 _SUMMARY = re.compile(r"^Summary\W*(total flows|flows|\Z)", re.MULTILINE)
-_OPEN_QUOTE = re.compile(r'"(?:[^"]++|"")*+\Z')
+OPEN_QUOTE = re.compile(r'"(?:[^"]++|"")*+\Z')
 
 
 def delimited_sheet(file: TextFile, dialect: Dialect) -> Sheet:
     def batches(reading: Reading) -> Iterator[Batch]:
-        parser = _Parser(file, dialect)
+        parser = _FileParser(file, dialect)
         return data_rows(parser.batches(), reading, parser.skipped)
 
     if dialect.missing:
@@ -33,9 +33,11 @@ def delimited_sheet(file: TextFile, dialect: Dialect) -> Sheet:
     return Sheet(batches, dialect.delimiter, survey=dialect.delimiter == ";" or file.holds(r",|\.\d{3}\.\d{3}"))
 
 
-class _Parser:
-    def __init__(self, file: TextFile, dialect: Dialect) -> None:
-        self.file, self.dialect = file, dialect
+class BlockParser:
+    """Whole records to cells. Where they come from is up to a subclass."""
+
+    def __init__(self, dialect: Dialect, reading: Reading) -> None:
+        self.dialect, self.reading = dialect, reading
         self.skipped = Counter[str]()
         self.line = dialect.start  # the lines before the block
         self.named = extent(dialect.names) or len(dialect.names)  # a trailing delimiter need not be on every row
@@ -45,35 +47,9 @@ class _Parser:
         quoted = rf'"(?:[^"\n]++|"")*+"|"(?:[^"]++|"")*+"(?= *(?:[{mark}\n]|\Z))'
         self.closed = re.compile(rf'(?:[^"]++|(?<=[^{mark}\n])"|{quoted})*+')
 
-    def batches(self) -> Iterator[Batch]:
-        dialect = self.dialect
-        with self.file.open() as stream:
-            for _ in range(dialect.start):
-                self.file.read(stream, 1)
-            while block := self._next_block(stream):
-                table, lines = self._table(block)
-                cells = [column.chunk(0) for column in table.combine_chunks().columns] if len(table) else []
-                if cells:
-                    yield Batch(dialect.names, cells, dialect.text, markers=not dialect.missing)
-                self.line += lines
-
-    def _next_block(self, stream: TextIO) -> str:
-        """Whole records. Arrow would let a quote that is not closed swallow the rows after it."""
-        read = partial(self.file.read, stream)
-        written = read(BLOCK)
-        while _SUMMARY.search(written[-_SUMMARY_SIZE:]) and (more := read(1)):
-            written += more
-        while True:
-            block = self.dialect.rewrite(written)
-            found = self.closed.match(block) if self.dialect.quotes and '"' in block else None
-            if found is None or found.end() == len(block):
-                return block
-            inside = len(block) - found.end()
-            more = read(inside) if inside < MAX_LINE and _OPEN_QUOTE.match(block, found.end()) else ""
-            if not more:
-                line = self.line + block.count("\n", 0, found.end()) + 1
-                raise self.file.reading.error(f"line {line} opens a quote that is not closed. Close or remove it.")
-            written += more
+    def _batch(self, table: pa.Table) -> Batch:
+        dialect, cells = self.dialect, [column.chunk(0) for column in table.combine_chunks().columns]
+        return Batch(dialect.names, cells, dialect.text, not dialect.missing, dialect.meaning)
 
     def _table(self, block: str) -> tuple[pa.Table, int]:
         """The block's rows with a cell for each name, and its number of lines."""
@@ -135,7 +111,7 @@ class _Parser:
                 self._mended(row, block)
 
     def _mended(self, row: csv.InvalidRow, block: str) -> str | None:
-        """A row with its empty last cells added or cut, or None if it is no row. Any other fault is refused."""
+        """A row with its empty last cells added or cut, or None if it is no row. Any other fault is rejected."""
         delimiter, count = self.dialect.delimiter, row.actual_columns
         if not row.text.strip(delimiter + ' \t"'):
             self.skipped["blank row"] += 1
@@ -149,10 +125,45 @@ class _Parser:
         elif row.text.startswith("#"):
             self.skipped["comment line"] += 1
             return None
-        line = self.line + block.count("\n", 0, max(f"\n{block}\n".find(f"\n{row.text}\n"), 0)) + 1
         fix = "Put quotes around values that hold the delimiter" if count > self.width else "Complete the row"
         other = "" if self.dialect.missing else f" If the delimiter is not {delimiter!r}, set data.delimiter."
-        raise self.file.reading.error(
-            f"line {line} ({row.text[:60]!r}) has {count} values where {self.named} are expected. "
-            f"{fix}, or remove it.{other}"
-        )
+        self._reject(row, block, f"has {count} values where {self.named} are expected. {fix}, or remove it.{other}")
+        return None
+
+    def _reject(self, row: csv.InvalidRow, block: str, problem: str) -> None:
+        line = self.line + block.count("\n", 0, max(f"\n{block}\n".find(f"\n{row.text}\n"), 0)) + 1
+        raise self.reading.error(f"line {line} ({row.text[:60]!r}) {problem}")
+
+
+class _FileParser(BlockParser):
+    def __init__(self, file: TextFile, dialect: Dialect) -> None:
+        super().__init__(dialect, file.reading)
+        self.file = file
+
+    def batches(self) -> Iterator[Batch]:
+        with self.file.open() as stream:
+            for _ in range(self.dialect.start):
+                self.file.read(stream, 1)
+            while block := self._next_block(stream):
+                table, lines = self._table(block)
+                if len(table):
+                    yield self._batch(table)
+                self.line += lines
+
+    def _next_block(self, stream: TextIO) -> str:
+        """Whole records. Arrow would let a quote that is not closed swallow the rows after it."""
+        read = partial(self.file.read, stream)
+        written = read(BLOCK)
+        while _SUMMARY.search(written[-_SUMMARY_SIZE:]) and (more := read(1)):
+            written += more
+        while True:
+            block = self.dialect.rewrite(written)
+            found = self.closed.match(block) if self.dialect.quotes and '"' in block else None
+            if found is None or found.end() == len(block):
+                return block
+            inside = len(block) - found.end()
+            more = read(inside) if inside < MAX_LINE and OPEN_QUOTE.match(block, found.end()) else ""
+            if not more:
+                line = self.line + block.count("\n", 0, found.end()) + 1
+                raise self.file.reading.error(f"line {line} opens a quote that is not closed. Close or remove it.")
+            written += more

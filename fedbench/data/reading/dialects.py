@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from fedbench.data.reading.headers import Row, extent, find_header
-from fedbench.data.reading.sheet import Reading
+from fedbench.data.reading.sheet import Reading, as_written
 from fedbench.data.reading.text import TextFile, split_lines
 
 IGNORED = "\0"  # a line of just this is the format's own, and no row; a text file cannot hold one
@@ -34,30 +37,35 @@ class Dialect:
     # Only a format that declares its types has these. Its numbers have points, and no other cell is missing.
     missing: tuple[str, ...] = ()
     text: frozenset[int] = frozenset()
+    meaning: Callable[[pa.Array], pa.Array] = as_written  # as in `Batch`
 
 
-def zeek_dialect(file: TextFile) -> Dialect | None:
-    comments = list(takewhile(lambda line: line.startswith("#"), file.head.split("\n")))
+def zeek_dialect(head: str, reading: Reading) -> Dialect | None:
+    comments = list(takewhile(lambda line: line.startswith("#"), head.split("\n")))
     fields = next((line for line in comments if re.match(r"#fields\W", line)), None)
     if fields is None:
         return None
     delimiter, spaced = fields[len("#fields")], "   " in fields  # IoT-23 appends its labels with three spaces
     header = {row[0]: row[1:] for row in (line.replace("   ", "\t").split(delimiter) for line in comments)}
     names = header["#fields"]
-    file.reading.check_width(len(names))
+    reading.check_width(len(names))
 
     def comment(found: re.Match[str]) -> str:
         if found[1].startswith("#fields") and found[1].split(delimiter)[1:] != names:
-            raise file.reading.error("a second log in it has other fields. Save each log as its own file.")
+            raise reading.error("a second log in it has other fields. Save each log as its own file.")
         return "\n" + IGNORED
 
     def rewrite(block: str) -> str:
-        block = re.sub(r"\n(#.*)", comment, "\n" + (block.replace("   ", "\t") if spaced else block))[1:]
-        return block if delimiter == "," else block.replace(",", " | ")  # a set's members: 80,443 is no number
+        return re.sub(r"\n(#.*)", comment, "\n" + (block.replace("   ", "\t") if spaced else block))[1:]
 
-    missing = ("", *header.get("#unset_field", ["-"])[:1], *header.get("#empty_field", ["(empty)"])[:1])
+    unset = pa.array([*header.get("#unset_field", ["-"])[:1], *header.get("#empty_field", ["(empty)"])[:1]], "string")
+
+    def meaning(cells: pa.Array) -> pa.Array:
+        cells = pc.if_else(pc.is_in(cells, unset), None, cells)
+        return pc.replace_substring(cells, ",", " | ")  # a set's members: 80,443 is no number
+
     text = frozenset(place for place, kind in enumerate(header.get("#types", [])) if _ZEEK_TEXT.fullmatch(kind))
-    return Dialect(names, delimiter, len(comments), len(names), rewrite, False, missing, text)
+    return Dialect(names, delimiter, len(comments), len(names), rewrite, False, ("",), text, meaning)
 
 
 def arff_dialect(file: TextFile) -> Dialect | None:
@@ -126,9 +134,14 @@ def csv_dialect(file: TextFile) -> Dialect:
 
 
 def _plain_csv(delimiter: str, block: str) -> str:
-    """Without nfdump's totals, and without spaces that align columns or come before an opening quote."""
+    """Without nfdump's totals, and without padding."""
     if "Summary" in block:
         block = _NFDUMP_SUMMARY.sub(lambda found: re.sub(".+", IGNORED, found[0]), block)
+    return unpadded(delimiter, block)
+
+
+def unpadded(delimiter: str, block: str) -> str:
+    """Without spaces that align columns or come before an opening quote."""
     if delimiter == " ":
         return re.sub(r'(?m)("[^"]*")|^ +| +(?= |$)', r"\1", block)
     if '"' in block and ' "' in block:

@@ -184,6 +184,10 @@ def _identify(content: Opener, reading: Reading, limit: int, stack: ExitStack) -
     return _identify_zip(kind, content, reading, limit)
 
 
+def is_packed_or_binary(start: bytes) -> bool:
+    return any(re.match(signature, start) for signature in [*_UNPACKERS, *_SIGNATURES.values()])
+
+
 def _identify_zip(kind: str, content: Opener, reading: Reading, limit: int) -> tuple[str, Opener]:
     if kind == "zip":
         with content() as stream, zipfile.ZipFile(stream) as archive:
@@ -237,4 +241,4 @@ def _sheet(kind: str, content: Opener, reading: Reading) -> Sheet:
         return json_sheet(file)
     if re.match(r"\s*<(!doctype|html|\?xml)|version https://git-lfs", file.head, re.IGNORECASE):
         raise reading.error("it is a web page, XML or a Git LFS pointer. Download the table itself.")
-    return delimited_sheet(file, zeek_dialect(file) or arff_dialect(file) or csv_dialect(file))
+    return delimited_sheet(file, zeek_dialect(file.head, reading) or arff_dialect(file) or csv_dialect(file))

@@ -117,7 +117,7 @@ def _looks_like_data(first: Row, below: Sequence[Row]) -> bool:
 def data_rows(batches: Iterable[Batch], reading: Reading, skipped: Counter[str]) -> Iterator[Batch]:
     """The batches without blank rows and repeated headers. At the end, notes what was skipped."""
     for batch in batches:
-        blank = _rows_within(batch, [""])
+        blank = blank_rows(batch)
         headers = _repeated_headers(batch, blank, reading) if reading.header else []
         skipped.update({"blank row": len(blank), "repeated header": len(headers)})
         if len(blank) or headers:
@@ -129,6 +129,10 @@ def data_rows(batches: Iterable[Batch], reading: Reading, skipped: Counter[str])
         reading.skipped(count, what)
 
 
+def blank_rows(batch: Batch) -> Ints:
+    return _rows_within(batch, [""])
+
+
 def _rows_within(batch: Batch, allowed: Sequence[str]) -> Ints:
     """The rows whose every cell is among `allowed`. One column usually rules them all out."""
     rows = np.arange(len(batch), dtype=np.int64)
@@ -136,7 +140,7 @@ def _rows_within(batch: Batch, allowed: Sequence[str]) -> Ints:
     for cells in batch.cells:
         if len(rows):
             left = cells if len(rows) == len(cells) else cells.take(rows)
-            rows = rows[np.asarray(pc.is_in(keys(left), wanted))]
+            rows = rows[np.asarray(pc.is_in(keys(batch.meaning(left)), wanted))]
     return rows
 
 

@@ -20,6 +20,10 @@ from fedbench.data.reading.text import TextFile
 
 BATCH_CELLS = 2_000_000
 JSON_BLOCK = 4 << 20  # characters
+NOT_AN_OBJECT = (
+    "is not a whole JSON object. Put one complete object on each line (`jq -c '.[]'` does that to an array)."
+)
+Record = dict[str, str | None]
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -119,7 +123,7 @@ def _text(value: Any) -> str:
 
 
 def json_sheet(file: TextFile) -> Sheet:
-    return Sheet(partial(_read_json_lines, file), ",", survey=file.quoted_commas, points=True)
+    return Sheet(partial(_read_json_lines, file), ",", survey=file.quoted_commas, points=True, is_json=True)
 
 
 def _read_json_lines(file: TextFile, reading: Reading) -> Iterator[Batch]:
@@ -131,14 +135,18 @@ def _read_json_lines(file: TextFile, reading: Reading) -> Iterator[Batch]:
             for text in block.removesuffix("\n").split("\n"):
                 line += 1
                 if text.strip():
-                    records.append(_record(text, line, reading))
+                    records.append(_sound_record(text, line, reading))
             names |= {name: None for record in records for name in record}
             reading.check_width(len(names))
             step = _batch_rows(len(names))
             for start in range(0, len(records), step):
-                columns = [[record.get(name) for record in records[start : start + step]] for name in names]
-                strings = frozenset(k for k, cells in enumerate(columns) if str in map(type, cells))
-                yield Batch(list(names), [_json_cells(cells, k in strings) for k, cells in enumerate(columns)], strings)
+                yield json_batch(records[start : start + step], list(names))
+
+
+def json_batch(records: Sequence[Record], names: Sequence[str]) -> Batch:
+    columns = [[record.get(name) for record in records] for name in names]
+    strings = frozenset(k for k, cells in enumerate(columns) if str in map(type, cells))
+    return Batch(names, [_json_cells(cells, k in strings) for k, cells in enumerate(columns)], strings)
 
 
 def _json_cells(cells: list[str | None], has_strings: bool) -> pa.Array:
@@ -150,17 +158,20 @@ def _json_cells(cells: list[str | None], has_strings: bool) -> pa.Array:
     return pa.StructArray.from_arrays(parts, ["numbers", "strings"])
 
 
-def _record(text: str, line: int, reading: Reading) -> dict[str, str | None]:
+def json_record(text: str) -> Record | None:
+    """A line's values by their dotted names, or None if it is no JSON object."""
     try:
         record = _JSON.decode(text.lstrip("\ufeff"))
-        if isinstance(record, dict):
-            return dict(_flatten(record, ""))
+        return dict(_flatten(record, "")) if isinstance(record, dict) else None
     except (ValueError, RecursionError):
-        pass
-    raise reading.error(
-        f"line {line} ({text.strip()[:60]!r}) is not a whole JSON object. "
-        "Put one complete object on each line (`jq -c '.[]'` does that to an array)."
-    )
+        return None
+
+
+def _sound_record(text: str, line: int, reading: Reading) -> Record:
+    record = json_record(text)
+    if record is None:
+        raise reading.error(f"line {line} ({text.strip()[:60]!r}) {NOT_AN_OBJECT}")
+    return record
 
 
 def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | None]]:
@@ -170,7 +181,7 @@ def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | N
         elif isinstance(value, list):
             yield prefix + key, str(_text(value)) or None
         else:
-            yield prefix + key, _Unquoted(value) if isinstance(value, bool) else value or None
+            yield prefix + key, _Unquoted(str(value).lower()) if isinstance(value, bool) else value or None
 
 
 def workbook_sheet(content: Opener, reading: Reading) -> Sheet:

@@ -1,7 +1,7 @@
 """Walk through a source's files, and give each batch's cells under their columns' names."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
@@ -35,6 +35,7 @@ class Scan:
     files: list[str] = field(default_factory=list)  # those met so far
     paths: dict[str, Path] = field(default_factory=dict)  # the files on disk that gave rows
     content: "hashlib._Hash" = field(default_factory=hashlib.sha256)  # a DataFrame's
+    is_json: bool = False  # whether the last of `files` is JSON lines
 
     def __iter__(self) -> Iterator[tuple[int, dict[str, Cells]]]:
         """Each batch's number of rows, and all its columns by folded name. Its file is the last of `files`."""
@@ -90,22 +91,21 @@ class Scan:
 
         mark = decimal_marks(sheet, reading, kind)
         self.files.append(name)
+        self.is_json = sheet.is_json
         present, rows = set[int](), 0
         for batch in sheet.batches(reading):
             if isinstance(self.source, pd.DataFrame):
                 self._hash(batch)
             columns = {}
-            for place, title in enumerate(_unique(batch.names, reading.header)):
-                if place in present or batch.names[place].strip() or not _is_blank(batch.cells[place]):
-                    present.add(place)
-                    declared = place in batch.text
-                    decimal = mark(place) if declared or not sheet.points else "."
-                    columns[fold(title)] = Cells(title, batch.cells[place], decimal, declared, batch.markers, place)
+            for key, cells in named_cells(batch, reading.header, mark, sheet.points).items():
+                if cells.place in present or batch.names[cells.place].strip() or not _is_blank(cells.values):
+                    present.add(cells.place)
+                    columns[key] = cells
             for place, (title, (value, text)) in enumerate(constants.items(), len(batch.names)):
                 if fold(title) in columns and text:
                     raise reading.error(f"it has a column '{title}' already. Use another name in data.path.")
                 repeated = pa.repeat(pa.scalar(value, pa.string()), len(batch))
-                columns.setdefault(fold(title), Cells(title, repeated, ".", text, not text, place))
+                columns.setdefault(fold(title), Cells(title, repeated, ".", text, not text, place, repeated))
             rows += len(batch)
             yield len(batch), columns
         if not rows:
@@ -115,6 +115,16 @@ class Scan:
         self.content.update(repr(batch.names).encode())
         for cells in batch.cells:
             self.content.update(pd.util.hash_array(cells.to_numpy(zero_copy_only=False)).tobytes())
+
+
+def named_cells(batch: Batch, header: bool, mark: Callable[[int], str], points: bool) -> dict[str, Cells]:
+    """A batch's columns by folded name. `mark` gives a place's decimal mark, and `points` is as in `Sheet`."""
+    columns = {}
+    for place, title in enumerate(unique_names(batch.names, header)):
+        declared, written = place in batch.text, batch.cells[place]
+        decimal = mark(place) if declared or not points else "."
+        columns[fold(title)] = Cells(title, batch.meaning(written), decimal, declared, batch.markers, place, written)
+    return columns
 
 
 def _paths(source: Path, reading: Reading) -> dict[str, Path]:
@@ -151,7 +161,7 @@ def _constants(entry: TableEntry, template: str | None) -> dict[str, tuple[str |
     return partitions | {name: (value, True) for name, value in named.items()}
 
 
-def _unique(names: Sequence[str], header: bool) -> list[str]:
+def unique_names(names: Sequence[str], header: bool) -> list[str]:
     """Names made tidy and distinct, in the way that pandas does it."""
     if not header:
         return [str(place) for place in range(len(names))]

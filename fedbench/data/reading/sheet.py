@@ -30,6 +30,10 @@ class ReadOptions(TypedDict, total=False):
     likely_delimiter: str | None  # one more to choose from, and the choice if none fits
 
 
+def as_written(cells: pa.Array) -> pa.Array:
+    return cells
+
+
 @dataclass(frozen=True)
 class Batch:
     """Some rows of a file, as one array of strings or numbers for each name."""
@@ -37,7 +41,8 @@ class Batch:
     names: Sequence[str]
     cells: Sequence[pa.Array]
     text: frozenset[int] = frozenset()  # the places of the columns that the format declares as text
-    markers: bool = True  # whether a cell such as `-` may be missing; if not, the format's own are null already
+    markers: bool = True  # whether a cell such as `-` may be missing; if not, only the format's own are
+    meaning: Callable[[pa.Array], pa.Array] = as_written  # a column without what only its format understands
 
     def __len__(self) -> int:
         return len(self.cells[0]) if self.cells else 0
@@ -52,6 +57,7 @@ class Sheet:
     survey: bool = True  # whether any column's decimal mark could be a comma
     points: bool = False  # whether the format itself lays down the decimal point, outside its declared text
     empty_part: bool = False  # a Parquet file without rows, which Spark writes for an idle task
+    is_json: bool = False
 
 
 @dataclass(frozen=True)

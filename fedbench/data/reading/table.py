@@ -7,10 +7,12 @@ from typing import Unpack
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fedbench.core.arrays import Ints
 from fedbench.data.reading.cells import fold
-from fedbench.data.reading.columns import ColumnBuilder
+from fedbench.data.reading.columns import Cells, ColumnBuilder
 from fedbench.data.reading.scan import Scan
 from fedbench.data.reading.sheet import ColumnKind, Reading, ReadOptions
 
@@ -36,6 +38,14 @@ class InputBatch:
     file_columns: tuple[str, ...]  # all of the file's columns, as far as it has been read
     unreadable: dict[str, int]  # the words in each `number` column that has any, which were read as missing
     examples: dict[str, str]  # one of each column's unreadable words
+    written: dict[str, pa.Array]  # the file's own cells, by folded name
+    is_json: bool
+
+    def as_written(self, names: Sequence[str]) -> pa.Array:
+        """The first of these columns that the file has, as text. It is all missing if there is none."""
+        for cells in (self.written[fold(name)] for name in names if fold(name) in self.written):
+            return pc.coalesce(*cells.flatten()) if pa.types.is_struct(cells.type) else cells.cast(pa.string())
+        return pa.nulls(len(self.frame), pa.string())
 
 
 def read_table(
@@ -106,17 +116,24 @@ def read_batches(
     scan = Scan(source, options, fixed, set(fixed), [] if notes is None else notes)
     seen = 0
     for length, batch in scan:
-        names = tuple(cells.name for cells in batch.values())
-        for start in range(0, length, size):
-            stop = min(start + size, length)
-            columns = {name: ColumnBuilder(name, kind) for name, kind in kinds.items()}
-            for name, column in columns.items():
-                if fold(name) in batch:
-                    column.add(0, batch[fold(name)].part(start, stop))
-            data = {name: column.finish(stop - start, []) for name, column in columns.items()}
-            frame = pd.DataFrame(data, pd.RangeIndex(seen + start, seen + stop), copy=False)
-            unreadable = {name: column.strays for name, column in columns.items() if column.strays}
-            yield InputBatch(
-                frame, scan.files[-1], names, unreadable, {name: columns[name].stray for name in unreadable}
-            )
+        yield from input_batches(batch, pd.RangeIndex(seen, seen + length), kinds, size, scan.files[-1], scan.is_json)
         seen += length
+
+
+def input_batches(
+    batch: Mapping[str, Cells], rows: pd.Index, kinds: Mapping[str, ColumnKind], size: int, file: str, is_json: bool
+) -> Iterator[InputBatch]:
+    """Cells by folded name, read as `kinds` says, `size` rows at a time."""
+    names = tuple(cells.name for cells in batch.values())
+    for start in range(0, len(rows), size):
+        index = rows[start : start + size]
+        part = {key: cells.part(start, start + size) for key, cells in batch.items()}
+        columns = {name: ColumnBuilder(name, kind) for name, kind in kinds.items()}
+        for name, column in columns.items():
+            if fold(name) in part:
+                column.add(0, part[fold(name)])
+        frame = pd.DataFrame({name: c.finish(len(index), []) for name, c in columns.items()}, index, copy=False)
+        unreadable = {name: column.strays for name, column in columns.items() if column.strays}
+        examples = {name: columns[name].stray for name in unreadable}
+        written = {key: cells.written for key, cells in part.items()}
+        yield InputBatch(frame, file, names, unreadable, examples, written, is_json)

@@ -22,7 +22,7 @@ _SNIFFED_LINES, _SNIFFED_SIZE = 60, 20_000
 _LATIN = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _OTHER_SCRIPTS = ["cp1251", "cp932"]
 _CELL = re.compile(rb'\xef\xbb\xbf|[^\x00-\x1f,;"]+')  # or a byte-order mark; control bytes say nothing of a charset
-_UNDECODED = re.compile("[\udc80-\udcff]")  # how the decoder hands on a byte that is not of the charset
+UNDECODED = re.compile("[\udc80-\udcff]")  # how the decoder hands on a byte that is not of the charset
 _NAME_IT = "Name it, as in data.charset=cp1250, or save the file as UTF-8."
 _QUOTED_COMMA = r"\"[-+(\d. '\x80-\xff]*\d,\d"
 
@@ -80,19 +80,19 @@ class TextFile:
         if "\0" in block or "\0" in rest:
             raise self.reading.error("it holds binary data, so it is damaged or not a table. Export it again as CSV.")
         text = block + rest
-        return text if text.isascii() or not _UNDECODED.search(text) else self._replaced(text)
+        return text if text.isascii() or not UNDECODED.search(text) else self._replaced(text)
 
     def _replaced(self, text: str) -> str:
         """The text with U+FFFD for each undecodable byte, as long as that makes no two cells alike."""
-        lines = filter(_UNDECODED.search, text.split("\n"))
-        for cell in filter(_UNDECODED.search, (cell for line in lines for cell in re.split('[,;\t|"]', line))):
-            shown = _UNDECODED.sub("\ufffd", cell)
+        lines = filter(UNDECODED.search, text.split("\n"))
+        for cell in filter(UNDECODED.search, (cell for line in lines for cell in re.split('[,;\t|"]', line))):
+            shown = UNDECODED.sub("\ufffd", cell)
             problem = f"'{shown[:40]}' has bytes that are not {self.charset.lower().removesuffix('-sig')}"
             if not self.damaged:
                 self.reading.note(f"{problem}. All such bytes were read as dashes. If that is wrong, set data.charset.")
             if self.damaged.setdefault(shown, cell) != cell:
                 raise self.reading.error(f"{problem}, and without them two values are alike. {_NAME_IT}")
-        return _UNDECODED.sub("\ufffd", text)
+        return UNDECODED.sub("\ufffd", text)
 
 
 def _find_charset(start: bytes, cells: Sequence[bytes], reading: Reading) -> str:

@@ -1,0 +1,103 @@
+"""The header of a stream. No rows below it can vouch for it, so it is known by the names that the reader wants."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from fedbench.data.reading.cells import fold
+from fedbench.data.reading.dialects import Dialect, unpadded, zeek_dialect
+from fedbench.data.reading.sheet import HEAD_ROWS, ColumnKind, Reading
+from fedbench.data.reading.text import split_lines
+
+FROM_THE_TOP = "To follow a file from its header, use `tail -n +1 -F FILE`."
+
+_ADDRESS, _COUNT, _WORD = r"[\d.]{7,15}|[\da-f.]*:[\da-f:.]*", r"\d+|-", r"[^\t ]+"
+# Each field's name, type and values, in the order of Zeek's record Conn::Info. Scripts add theirs at the end.
+_CONN_LOG = [
+    ("ts", "time", r"\d+\.\d+"),
+    ("uid", "string", r"C\w+"),
+    ("id.orig_h", "addr", _ADDRESS),
+    ("id.orig_p", "port", r"\d{1,5}"),
+    ("id.resp_h", "addr", _ADDRESS),
+    ("id.resp_p", "port", r"\d{1,5}"),
+    ("proto", "enum", "tcp|udp|icmp|unknown_transport"),
+    ("service", "string", _WORD),
+    ("duration", "interval", r"\d+\.\d+(e-\d+)?|-"),
+    ("orig_bytes", "count", _COUNT),
+    ("resp_bytes", "count", _COUNT),
+    ("conn_state", "string", "S[0-3FH]|REJ|RST[OR]|RSTOS0|RSTRH|SHR|OTH|-"),
+    ("local_orig", "bool", "[TF-]"),
+    ("local_resp", "bool", "[TF-]"),
+    ("missed_bytes", "count", _COUNT),
+    ("history", "string", r"[A-Za-z^]+|-"),
+    *((name, "count", _COUNT) for name in ("orig_pkts", "orig_ip_bytes", "resp_pkts", "resp_ip_bytes")),
+    ("tunnel_parents", "set[string]", _WORD),
+]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What a stream is read for."""
+
+    kinds: Mapping[str, ColumnKind]  # the columns to read
+    others: Sequence[str]  # those that are wanted only as written
+    check: Callable[[Sequence[str], bool], None]  # is given each header's names, and whether more may come, as in JSON
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(map(fold, [*self.kinds, *self.others]))
+
+    @cached_property
+    def pattern(self) -> str:
+        """Matches every header, and few other lines."""
+        return "(?i)" + "|".join(re.escape(max(name.split() or [""], key=len)) for name in self.names)
+
+
+def csv_header(line: str, marks: str, wanted: Wanted, reading: Reading) -> Dialect | None:
+    """The line as a header, under the delimiter that gives most of the wanted names. A row can hold one by chance."""
+    splits = {mark: _split(line, mark, reading) for mark in marks}
+    found = {mark: len(wanted.names.intersection(map(fold, cells))) for mark, cells in splits.items()}
+    mark = max(marks, key=found.__getitem__)
+    if found[mark] < min(2, len(wanted.names)) or (mark == " " and 2 * found[mark] < len(wanted.names)):
+        return None
+    return _plain(splits[mark], mark, reading)
+
+
+def widest_split(line: str, marks: str, reading: Reading) -> list[str]:
+    """The filled cells of a line that is no header. Spaces part the words of a title, so they do not count."""
+    splits = [_split(line, mark, reading) for mark in marks.replace(" ", "") or marks]
+    return max(([cell for cell in cells if cell.strip()] for cells in splits), key=len)
+
+
+def numbered_columns(lines: Sequence[str], reading: Reading) -> Dialect:
+    """For `data.header=false`: as many columns as most of the first lines have."""
+    delimiter, rows = split_lines([line for line in lines[:HEAD_ROWS] if line.strip()], reading)
+    widths = Counter(len(_split(lines[0], delimiter, reading)) if delimiter == " " else len(row) for row, _ in rows)
+    return _plain([""] * widths.most_common(1)[0][0], delimiter, reading)
+
+
+def standard_conn_log(line: str, reading: Reading) -> Dialect | None:
+    """For a line that `tail` has parted from its header, if every value fits its standard field."""
+    cells = line.replace("   ", "\t").split("\t")
+    names, types, patterns = zip(*_CONN_LOG, strict=True)
+    if len(cells) < len(names) or not all(map(re.fullmatch, patterns, cells)):
+        return None
+    reading.note(
+        "it begins without a #fields line. Its values fit Zeek's standard conn.log, "
+        f"so its first {len(names)} fields are named in that order. {FROM_THE_TOP}"
+    )
+    added = "   " if "   " in line else "\t"  # IoT-23 appends its labels with spaces
+    fields = "\t".join(["#fields", *names]) + "".join(f"{added}field{k + 1}" for k in range(len(names), len(cells)))
+    return zeek_dialect(fields + "\n" + "\t".join(["#types", *types]), reading)
+
+
+def _split(line: str, mark: str, reading: Reading) -> list[str]:
+    _, rows = split_lines([unpadded(mark, line)], replace(reading, options={"delimiter": mark}))
+    return rows[0][0]
+
+
+def _plain(names: list[str], delimiter: str, reading: Reading) -> Dialect:
+    reading.check_width(len(names))
+    return Dialect(names, delimiter, 0, len(names), partial(unpadded, delimiter))

@@ -1,0 +1,85 @@
+"""Delimited lines under one header. A line that a file would be refused for is set aside."""
+
+from dataclasses import replace
+
+import numpy as np
+from pyarrow import csv
+
+from fedbench.core.arrays import Ints
+from fedbench.data.reading.delimited import OPEN_QUOTE, BlockParser
+from fedbench.data.reading.dialects import Dialect
+from fedbench.data.reading.headers import blank_rows
+from fedbench.data.reading.sheet import Batch, Reading
+from fedbench.data.reading.stream.skips import BadLines
+from fedbench.data.reading.text import MAX_LINE
+
+MOST_QUOTED_LINES = 100  # of one record
+
+
+class LineParser(BlockParser):
+    def __init__(self, dialect: Dialect, reading: Reading, bad: BadLines) -> None:
+        super().__init__(dialect, reading)
+        self.bad, self.is_zeek = bad, not dialect.quotes
+        self.records: list[str] = []
+        self.numbers: list[int] = []  # each record's first line
+        self.left_out: list[int] = []  # the places of the records that are no rows
+        self.open: tuple[int, str] | None = None  # a record whose quote is open, and its first line
+
+    def add(self, number: int, record: str) -> None:
+        if "\0" in record:
+            self.bad.add(number, record, "holds binary data.")
+        elif '"' not in record or self.is_zeek or self._is_closed(record):
+            self.records.append(record)
+            self.numbers.append(number)
+        else:
+            self.open = number, record
+            if not self._may_close(record):
+                self.give_up_quote()
+
+    def continues(self, line: str) -> bool:
+        """Whether the line belongs to a quoted cell above it. A whole row does not, so a cut line holds up no other."""
+        if not self.open:
+            return False
+        number, record = self.open[0], f"{self.open[1]}\n{line}"
+        is_row = line.count(self.dialect.delimiter) >= max(self.named - 1, 1)
+        if not self._is_closed(record) and (is_row or not self._may_close(record)):
+            self.give_up_quote()
+            return False
+        self.open = None
+        self.add(number, record)
+        return True
+
+    def give_up_quote(self) -> None:
+        if self.open:
+            self.bad.add(*self.open, "opens a quote that is not closed. Close or remove it.")
+        self.open = None
+
+    def take(self) -> tuple[Batch | None, Ints]:
+        """The rows that were added since the last call, and their numbers."""
+        batch, lines = None, np.array(self.numbers, np.int64)
+        if self.records:
+            table, _ = self._table(self.dialect.rewrite("\n".join(self.records) + "\n"))
+            batch, lines = self._batch(table) if len(table) else None, np.delete(lines, self.left_out)
+        if batch and len(blank := blank_rows(batch)):
+            filled = np.delete(np.arange(len(batch)), blank)
+            batch, lines = replace(batch, cells=[cells.take(filled) for cells in batch.cells]), lines[filled]
+        self.records, self.numbers, self.left_out = [], [], []
+        return batch, self.bad.row_numbers(lines)
+
+    def _is_closed(self, record: str) -> bool:
+        return bool(self.closed.fullmatch(self.dialect.rewrite(record)))
+
+    def _may_close(self, record: str) -> bool:
+        plain = self.dialect.rewrite(record)
+        sound = self.closed.match(plain)
+        is_short = record.count("\n") < MOST_QUOTED_LINES and len(record) < MAX_LINE
+        return bool(is_short and sound and OPEN_QUOTE.match(plain, sound.end()))
+
+    def _mended(self, row: csv.InvalidRow, block: str) -> str | None:
+        text = super()._mended(row, block)
+        if text is None:
+            self.left_out.append(row.number - 1)
+        return text
+
+    def _reject(self, row: csv.InvalidRow, block: str, problem: str) -> None:
+        self.bad.add(self.numbers[row.number - 1], row.text, problem)
