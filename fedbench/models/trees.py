@@ -8,6 +8,8 @@ import numpy as np
 
 from fedbench.core.arrays import Array, Floats, Matrix, compiled
 
+ROWS_IN_CACHE, NODES_IN_CACHE = 128, 100_000
+
 
 class Tree(NamedTuple):
     """One entry a node, the root first. A row goes left if its feature is at most the threshold."""
@@ -60,14 +62,39 @@ def _sum_leaves(
     x: Matrix, start: Array, feature: Array, threshold: Array, left: Array, right: Array, value: Array
 ) -> Floats:
     out = np.zeros((len(x), value.shape[1]))
-    for root in start[:-1]:
-        for i in range(len(x)):
-            node = root
-            while feature[node] >= 0:
-                node = root + (left[node] if x[i, feature[node]] <= threshold[node] else right[node])
-            for c in range(value.shape[1]):
-                out[i, c] += value[node, c]
+    # Whichever is smaller stays in the cache: all the trees while rows pass by, or one large tree.
+    step = ROWS_IN_CACHE if len(feature) <= NODES_IN_CACHE else max(len(x), 1)
+    classes = _classes_served(start, value) if step < len(x) else np.zeros((0, 2), np.uint64)
+    for first in range(0, len(x), step):
+        for tree in range(len(start) - 1):
+            root = np.uint64(start[tree])  # unsigned indices need no check for counting from the end
+            low, high = (
+                (classes[tree, 0], classes[tree, 1]) if len(classes) else (np.uint64(0), np.uint64(out.shape[1]))
+            )
+            for i in range(np.uint64(first), np.uint64(min(first + step, len(x)))):
+                node = root
+                while feature[node] >= 0:
+                    if x[i, np.uint64(feature[node])] <= threshold[node]:
+                        node = root + np.uint64(left[node])
+                    else:
+                        node = root + np.uint64(right[node])
+                for c in range(low, high):
+                    out[i, c] += value[node, c]
     return out
+
+
+@compiled(nogil=True)
+def _classes_served(start: Array, value: Array) -> Array:
+    """For each tree, the range of classes outside which it adds only zeros. A boosted tree serves one."""
+    ranges = np.zeros((len(start) - 1, 2), np.uint64)
+    for tree in range(len(start) - 1):
+        low, high = value.shape[1], 0
+        for node in range(start[tree], start[tree + 1]):
+            for c in range(value.shape[1]):
+                if value[node, c] != 0:
+                    low, high = min(low, c), max(high, c + 1)
+        ranges[tree, 0], ranges[tree, 1] = low, high
+    return ranges
 
 
 def from_sklearn(tree: Any, seen: Array, classes: int) -> Tree:

@@ -31,8 +31,8 @@ class Gaps:
             words = batch.unreadable.get(name, 0)
             for fault, count in {"missing": missing.sum() - words, "unseen": unseen.sum(), "unreadable": words}.items():
                 self.counts[name, fault][batch.file] += int(count)
-            if unseen.any():
-                self.examples.setdefault((name, "unseen"), column[unseen].mode().iloc[0][:40])
+            if unseen.any() and (name, "unseen") not in self.examples:
+                self.examples[name, "unseen"] = column[unseen].mode().iloc[0][:40]
             if words:
                 self.examples.setdefault((name, "unreadable"), batch.examples[name])
 

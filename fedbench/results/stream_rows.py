@@ -13,6 +13,7 @@ from fedbench.data.wording import listed
 from fedbench.results.gaps import Gaps
 from fedbench.results.new_rows import NewRows
 
+LARGER = 8  # than a file's batches: each has a fixed cost, and a stream must keep up
 RECENT_ROWS = 10_000  # counts start again after these, or a month of sound rows would hide a broken hour
 QUIET_SECONDS = 600.0  # before the same warning comes again
 
@@ -27,7 +28,7 @@ class StreamRows(NewRows):
         events: dict[str, ColumnKind] = {name: "number" for site in self.detector.sites for name in site.columns}
         kinds = with_old_names(events or self.detector.encoder.kinds, self.rename)
         wanted = Wanted(kinds, [each for name in self.keep for each in self._spellings(name)], self._check_columns)
-        for count, written in enumerate(self.stream.batches(wanted, self.size, self.options)):
+        for count, written in enumerate(self.stream.batches(wanted, LARGER * self.size, self.options)):
             batch = renamed_batch(self._of_site(written), self.rename, self.gaps.encoder.columns)
             if self.gaps.rows.total() >= RECENT_ROWS:
                 self.gaps = Gaps(self.gaps.encoder)

@@ -15,17 +15,16 @@ def csv_header(table: pa.Table, delimiter: str) -> bytes:
 
 
 def csv_lines(table: pa.Table, delimiter: str) -> pa.Buffer:
-    ends = [delimiter] * (table.num_columns - 1) + ["\n"]
-    cells = [_csv_cells(column.combine_chunks()) for column in table.columns]
-    return _joined([part for pair in zip(cells, ends, strict=True) for part in pair], "")
+    *cells, last = (_csv_cells(column.combine_chunks()).fill_null("") for column in table.columns)
+    return _buffer(pc.binary_join_element_wise(*cells, pc.binary_join_element_wise(last, "", "\n"), delimiter))
 
 
 def json_lines(table: pa.Table) -> pa.Buffer:
-    parts = []
+    parts: list[pa.Array | str] = []
     for name, column in zip(table.column_names, table.columns, strict=True):
         key = json.dumps(name, ensure_ascii=False)
         parts += [f"{',' if parts else '{'}{key}:", _json_cells(column.combine_chunks())]
-    return _joined([*parts, "}\n"], "null")
+    return _buffer(pc.binary_join_element_wise(*parts, "}\n", "", null_handling="replace", null_replacement="null"))
 
 
 def _csv_cells(cells: pa.Array) -> pa.Array:
@@ -59,6 +58,5 @@ def _changed(cells: pa.Array, where: pa.Array, change: Callable[[str], str]) -> 
     return pc.replace_with_mask(cells, where, pa.array(map(change, cells.filter(where).to_pylist()), pa.string()))
 
 
-def _joined(parts: list[pa.Array | str], missing: str) -> pa.Buffer:
-    lines = pc.binary_join_element_wise(*parts, "", null_handling="replace", null_replacement=missing)
+def _buffer(lines: pa.Array) -> pa.Buffer:
     return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer()

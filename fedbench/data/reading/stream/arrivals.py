@@ -15,7 +15,7 @@ from fedbench.data.reading.text import MAX_LINE, UNDECODED, TextFile
 Read = Callable[[int], bytes]  # waits for some bytes, and gives none at the end
 
 PIECE = 1 << 16  # bytes; what a pipe holds
-PIECES = 64  # in a block, and as many again wait while it is scored
+PIECES = 128  # in a block, and as many again wait while it is scored
 PAUSE, LONGEST_WAIT = 0.02, 0.2  # seconds: a block ends at a pause, or this long after it began
 
 

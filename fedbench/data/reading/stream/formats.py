@@ -70,23 +70,34 @@ class DelimitedLines:
         self.titles: list[str] = []
 
     def feed(self, lines: Sequence[str], first: int) -> Iterator[Arrived]:
-        named = pc.match_substring_regex(pa.array(lines, pa.string()), self.wanted.pattern).to_pylist()
-        for place, line in enumerate(lines):
-            if self.parser and self.parser.continues(line):
-                continue
-            dialect = None
-            if line.startswith("#") and re.match(r"#(fields|types|unset_field|empty_field)\W", line):
-                dialect = self._zeek(line)
-            elif not line.strip() or (line[0] == "#" and self.parser and self.parser.is_zeek):
-                continue
-            elif not self.parser:
-                self._begin(line, first + place, lines[place : place + HEAD_ROWS])
-            elif not (named[place] and (dialect := self._next_header(line, self.parser))):
-                self.parser.add(first + place, line)
-            if dialect:
-                yield from self._parsed()
-                self._adopt(dialect)
+        unusual = pc.match_substring_regex(pa.array(lines, pa.string()), rf'^#|["\x00]|{self.wanted.pattern}')
+        place = 0
+        for stop in [*np.flatnonzero(unusual).tolist(), len(lines)]:
+            while place < len(lines) and place <= stop:
+                if place < stop and self.parser and not self.parser.open:  # the bulk, which needs no look at each
+                    self.parser.add_plain(first + place, lines[place:stop])
+                    place = stop
+                    continue
+                if dialect := self._line(lines, place, first + place):
+                    yield from self._parsed()
+                    self._adopt(dialect)
+                place += 1
         yield from self._parsed()
+
+    def _line(self, lines: Sequence[str], place: int, number: int) -> Dialect | None:
+        """Takes one line. If it is a header that may have rows above it, that is returned."""
+        line, parser = lines[place], self.parser
+        if (parser and parser.continues(line)) or not line.strip():
+            return None
+        if re.match(r"#(fields|types|unset_field|empty_field)\W", line):
+            return self._zeek(line)
+        if not parser:
+            self._begin(line, number, lines[place : place + HEAD_ROWS])
+        elif dialect := self._next_header(line, parser):
+            return dialect
+        elif not (parser.is_zeek and line.startswith("#")):
+            parser.add(number, line)
+        return None
 
     def finish(self) -> Iterator[Arrived]:
         if self.parser:
@@ -117,7 +128,7 @@ class DelimitedLines:
         if parser.is_zeek or not self.reading.header:
             return None
         # A row could name a column or two, so a header must name half of them.
-        cells = {fold(cell.strip('" ')) for cell in line.split(parser.dialect.delimiter)}
+        cells = {cell.strip('" ') for cell in fold(line.replace(parser.dialect.delimiter, "\0")).split("\0")}
         if 2 * len(cells & self.wanted.names) < len(self.wanted.names):
             return None
         return headers.csv_header(line, parser.dialect.delimiter, self.wanted, self.reading)

@@ -51,8 +51,9 @@ class Wanted:
 
     @cached_property
     def pattern(self) -> str:
-        """Matches every header, and few other lines."""
-        return "(?i)" + "|".join(re.escape(max(name.split() or [""], key=len)) for name in self.names)
+        """Matches every line that has half of the names, and few others."""
+        words = sorted((max(name.split() or [""], key=len) for name in self.names), key=len, reverse=True)
+        return "(?i)" + "|".join(map(re.escape, words[: len(words) // 2 + 1]))
 
 
 def csv_header(line: str, marks: str, wanted: Wanted, reading: Reading) -> Dialect | None:

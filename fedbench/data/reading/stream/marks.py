@@ -11,7 +11,7 @@ from fedbench.data.reading.scan import unique_names
 from fedbench.data.reading.sheet import ColumnKind, Reading, Sheet
 from fedbench.data.reading.stream.formats import Arrived
 
-_MARKED = r"[^\pL]*[.,]\d[^\pL]*([eE][+-]?\d+| [KMGT] *)?"
+_MARKED = r"[^a-zA-Z]*[.,]\d[^a-zA-Z]*([eE][+-]?\d+| [KMGT] *)?"
 _SURVEYED = r".*(,|\.\d{3}\.\d{3}).*"  # as in a file, only these cells or semicolons make the point doubtful
 
 

@@ -1,5 +1,6 @@
 """Delimited lines under one header. A line that a file would be refused for is set aside."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,11 @@ class LineParser(BlockParser):
         self.numbers: list[int] = []  # each record's first line
         self.left_out: list[int] = []  # the places of the records that are no rows
         self.open: tuple[int, str] | None = None  # a record whose quote is open, and its first line
+
+    def add_plain(self, first: int, lines: Sequence[str]) -> None:
+        """Consecutive lines without quotes or binary data."""
+        self.records += lines
+        self.numbers += range(first, first + len(lines))
 
     def add(self, number: int, record: str) -> None:
         if "\0" in record:

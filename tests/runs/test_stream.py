@@ -1,0 +1,233 @@
+"""`predict` in a pipe: the file's results, line by line, whatever else the stream holds."""
+
+import gzip
+import io
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from fedbench import load_model
+from fedbench.core.errors import InputError
+from fedbench.data.reading import read_batches
+from fedbench.data.reading.stream import Stream, Wanted
+from fedbench.data.synthetic import write_synthetic
+from tests.tables import doc_blocks, flows, run
+
+MODEL = Path(__file__).parents[1] / "formats" / "2" / "run" / "runs" / "rf" / "0"
+ROWS = MODEL.parents[3] / "rows.csv"
+KINDS = {"size": "number", "proto": "text"}
+CSV = "size,proto,note\n1.5,tcp,a\n20,Łódź,b\n,udp,c\n"
+ZEEK = "#separator \\x09\n#fields\tsize\tproto\n#types\tcount\tenum\n1\ttcp\n-\ta,b\n#close\tnow\n"
+CONN = "1.5\tCa1\t10.0.0.1\t5\t::1\t80\ttcp\t-\t0.5\t7\t0\tS0\t-\t-\t0\tS\t3\t180\t0\t0\t-"
+
+
+@pytest.fixture(autouse=True)
+def _no_waiting(monkeypatch):
+    """Each piece is a block of its own, as if the stream were slow."""
+    monkeypatch.setattr("fedbench.data.reading.stream.arrivals.PIECES", 1)
+
+
+def stream_of(pieces, said):
+    pieces = (piece.encode() if isinstance(piece, str) else piece for piece in pieces)
+    return Stream("in", lambda _: next(pieces, b""), said.append)
+
+
+def read(*pieces, kinds=KINDS, **options):
+    """Each row's number and values, and the messages."""
+    said = []
+    return rows_of(stream_of(pieces, said).batches(Wanted(kinds, [], lambda *_: None), 100, options)), said
+
+
+def rows_of(batches):
+    return [[None if pd.isna(cell) else cell for cell in row] for b in batches for row in b.frame.itertuples()]
+
+
+def tables(pieces, said, model=MODEL, keep=()):
+    return load_model(model)._scoring(stream_of(pieces, said), None, {}, keep).tables()
+
+
+@pytest.fixture
+def piped(cli, monkeypatch):
+    def call(text, *arguments):
+        with tempfile.TemporaryFile() as file:
+            file.write(text.encode())
+            file.seek(0)
+            monkeypatch.setattr(sys, "stdin", file)
+            return cli(*arguments)
+
+    return call
+
+
+SAVED = {
+    "bom and crlf": b"\xef\xbb\xbf" + CSV.replace("\n", "\r\n").encode(),
+    "cr, and none at the end": CSV.replace("\n", "\r").strip().encode(),
+    "semicolons": ("sep=;\n" + CSV.replace(",", ";").replace(".", ",")).encode(),
+    "utf-16": CSV.replace(",", "\t").encode("utf-16"),
+    "cp1252": CSV.replace("Łódź", "Zürich").encode("cp1252"),
+    "title and blank rows": ("Flows by size\n\n" + CSV + ",,\n\n" + CSV).encode(),
+    "quotes": CSV.replace("tcp", '"t,""c""\n\np"').replace("20", '"1,234.5"').encode(),
+    "zeek, rotated": (ZEEK + ZEEK).encode(),
+    "json": b'{"size": 1, "x": {"y": 2}}\n\n{"proto": "udp", "size": "2.5"}\n{"proto": 7}',
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_stream_reads_as_its_file_does_however_it_is_cut(tmp_path, form):
+    data = SAVED[form]
+    (tmp_path / "a").write_bytes(data)
+    expected = rows_of(read_batches(tmp_path / "a", KINDS))
+    assert read(data)[0] == expected
+    assert read(*(data[k : k + 3] for k in range(0, len(data), 3)))[0] == expected
+
+
+def test_a_bad_line_is_named_and_skipped_and_keeps_its_row_number():
+    lines = ["size,proto\n", "1,a\n", "2\n", '3,"cut\n', "4,d\n", "\n", "5,e,f\n", "6,\0\n", "7,g\n", '8,"']
+    for pieces in (lines, ["".join(lines)]):
+        rows, said = read(*pieces)
+        assert rows == [[0, 1, "a"], [3, 4, "d"], [6, 7, "g"]]
+        assert [int(message.split()[3]) for message in said] == [3, 4, 7, 8, 10]
+    rows, said = read('{"size": 1}\n' + '{"size"\n' * 500 + '{"size": 2}\n')
+    assert rows == [[0, 1, None], [501, 2, None]]
+    assert len(said) == 10
+
+
+def test_a_new_header_holds_for_the_lines_below_it():
+    assert read("size,proto\n1,a\n\ufeffPROTO,x,Size\nb,0,2\n")[0] == [[0, 1, "a"], [1, 2, "b"]]
+    assert read(ZEEK + "#fields\tproto\tsize\nb\t2\n")[0][-1] == [2, 2, "b"]
+
+
+def test_only_values_that_fit_are_taken_for_a_conn_log():
+    kinds = {"orig_bytes": "number", "history": "text"}
+    for ending in ("", "\t6", "   Benign   -"):
+        rows, (note,) = read(f"{CONN}{ending}\n" * 2, kinds=kinds)
+        assert rows == [[0, 7, "S"], [1, 7, "S"]]
+        assert "standard conn.log" in note
+    with pytest.raises(InputError, match=r"tail -n \+1 -F"):
+        read(CONN.replace("S0", "12") + "\n", kinds=kinds)
+
+
+def test_a_decimal_mark_stays_or_is_refused():
+    assert [row[1] for row in read("size;proto\n", "0,5;a\n", "1,234;a\n")[0]] == [0.5, 1.234]
+    with pytest.raises(InputError, match=r"data\.decimal"):
+        read("size;proto\n", "1.234;a\n")
+    assert read("1.234;a\n", kinds={"0": "number"}, decimal=",", header=False, delimiter=";")[0] == [[0, 1234]]
+
+
+def test_what_is_no_stream_of_rows_is_refused(monkeypatch):
+    monkeypatch.setattr("fedbench.data.reading.stream.arrivals.MAX_LINE", 1000)
+    endless = stream_of(("x" * 300 if k else CSV for k in count()), [])
+    with pytest.raises(InputError, match="line 5 is longer"):
+        list(endless.batches(Wanted(KINDS, [], lambda *_: None), 100, {}))
+    for data, message in [(gzip.compress(CSV.encode()), "zcat"), ("", "without a row"), ("1,a,b\n", "no header")]:
+        with pytest.raises(InputError, match=message):
+            read(data)
+
+
+def test_a_missing_column_is_refused_before_any_row():
+    rows = pd.read_csv(ROWS)[:1].drop(columns="size")
+    for text in (rows[:0].to_csv(index=False), rows.to_json(orient="records", lines=True)):
+        with pytest.raises(InputError, match="lacks: size"):
+            next(tables([text], []))
+    with pytest.raises(InputError, match=r"--keep names 'sizes'.*Did you mean 'size'"):
+        next(tables([ROWS.read_text()], [], keep=["sizes"]))
+
+
+def test_a_warning_comes_during_the_stream_and_once(monkeypatch):
+    monkeypatch.setattr("fedbench.results.stream_rows.RECENT_ROWS", 100)
+    odd, said = pd.read_csv(ROWS)[:1].assign(proto="sctp").to_csv(index=False, header=False), []
+    scored = tables([ROWS.read_text(), odd, odd], said)
+    next(scored)
+    assert said == []
+    next(scored)
+    assert "1 of 1 values of 'proto' are unseen" in said[0]
+    assert len(list(scored)) == len(said) == 1
+
+
+def test_standard_output_has_only_rows_and_they_are_the_files(cli, piped):
+    cli("predict", MODEL, ROWS, "--out", "file.csv")
+    done = piped(ROWS.read_text() + "cut\n", "predict", MODEL, "-", "--out", "-")
+    assert done.out == Path("file.csv").read_text()
+    assert "Scored 200 rows" in done.err
+    assert "Skipped 1 bad line" in done.err
+    Path("in.jsonl").write_text(pd.read_csv(ROWS).to_json(orient="records", lines=True))
+    lines = cli("predict", MODEL, "in.jsonl", "--out", "-").out
+    assert list(map(json.loads, lines.splitlines())) == load_model(MODEL).predict(ROWS).to_dict("records")
+    assert piped(ROWS.read_text(), "predict", MODEL, "-", "--out", "-.jsonl").out == lines
+
+
+def test_kept_cells_stay_as_written_and_stay_text(piped):
+    cells = ["007", "1.50", "-", "-1e-5", " a,b ", 'say "\\"\nhi', "=cmd|calc", "@a"]
+    text = pd.read_csv(ROWS)[: len(cells)].assign(Row=cells).to_csv(index=False)
+    for out in ("a.csv", "a.jsonl"):
+        assert piped(text, "predict", MODEL, "-", "--out", out, "--keep", "row").status == 0
+    assert [json.loads(line)["input_row"] for line in Path("a.jsonl").read_text().splitlines()] == cells
+    assert pd.read_csv("a.csv", dtype=str)["input_row"].tolist() == [*cells[:-2], "'=cmd|calc", "'@a"]
+    assert piped("a,b,c,d,e\n", "predict", MODEL, "-", "--out", "a.csv").status == 2
+    assert len(pd.read_csv("a.csv")) == len(cells)
+
+
+def test_windows_of_traces_span_what_arrives(workspace):
+    frame = flows({"normal": 600, "dos": 300}).sort_values("attack")
+    frame.to_csv("plant.csv", index=False)
+    sites = {"plant": {"source": "plant.csv", "window": 7, "clients": 2, "label": "attack"}}
+    run({}, {"data.sites": sites, "partition.clients": None, "model.kind": "logistic"}, data=".")
+    text, model = Path("plant.csv").read_text(), "out/runs/default/0"
+    scored = pd.concat(tables([text[:500], text[500:]], [], model, ["attack"]), ignore_index=True)
+    assert scored.pop("attack").tolist() == frame["attack"][:-6:7].tolist()
+    pd.testing.assert_frame_equal(scored, load_model(model).predict("plant.csv"), check_exact=True)
+
+
+def test_ctrl_c_ends_quietly_and_leaves_what_was_scored(piped, monkeypatch):
+    def interrupted(*_):
+        yield ROWS.read_text().splitlines()
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("fedbench.data.reading.stream.batches.arriving_lines", interrupted)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    done = piped("", "predict", MODEL, "-", "--out", "a.parquet")
+    signal.signal(signal.SIGINT, previous)
+    assert (done.status, done.out, done.err.strip()) == (130, "", "")
+    assert len(pd.read_parquet("a.parquet")) == 200
+
+
+def test_a_line_is_answered_while_the_pipe_is_open_and_a_closed_one_ends_quietly():
+    header, line = ROWS.read_text().splitlines(keepends=True)[:2]
+    command = [sys.executable, "-m", "fedbench", "predict", MODEL, "-", "--out", "-"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2]), "PYTHONUNBUFFERED": ""}
+    with subprocess.Popen(command, env=environment, text=True, bufsize=1, **pipes) as process:
+        process.stdin.write(header + line)
+        assert [process.stdout.readline().split(",")[0] for _ in range(2)] == ["row", "0"]
+        process.stdout.close()
+        process.stdin.write(line)
+        assert (process.wait(60), process.stderr.read()) == (0, "")
+
+
+def test_the_manuals_examples(cli, piped):
+    log = (write_synthetic("iot23", Path("made")) / "conn.log.labeled").read_text().splitlines(keepends=True)
+    Path("conn.log.labeled").write_text("".join(log[:7] + log[7::10]))
+    Path("conn.log").write_text("".join(line.split("   ")[0].rstrip() + "\n" for line in log[:7] + log[7::100]))
+    train, follow, explain = "".join(doc_blocks("deploy-stream.md", "sh")).splitlines()[:3]
+    assert (
+        cli(
+            *shlex.split(train)[1:], "seeds=[0]", "variants.trees_skewed.model.trees=2", "--jobs=1", "--no-track"
+        ).status
+        == 0
+    )
+    last = Path("conn.log").read_text().splitlines(keepends=True)[-10:]
+    followed = piped("".join(last), *shlex.split(follow.removeprefix("tail -f conn.log | fedbench")))
+    assert cli(*shlex.split(explain)[1:]).status == 0
+    scored = pd.read_csv(io.StringIO(followed.out), dtype=str)
+    explained = [json.loads(line) for line in Path("alarms.jsonl").read_text().splitlines()]
+    assert scored["ts"].tolist() == [line.split("\t")[0] for line in last]
+    assert scored["p_DDoS"].map(float).tolist() == [row["p_DDoS"] for row in explained[-10:]]
+    assert {row["reason_2"] is None for row in explained} == {True, False}
