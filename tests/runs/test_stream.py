@@ -98,6 +98,8 @@ def test_a_bad_line_is_named_and_skipped_and_keeps_its_row_number():
     rows, said = read('{"size": 1}\n' + '{"size"\n' * 500 + '{"size": 2}\n')
     assert rows == [[0, 1, None], [501, 2, None]]
     assert len(said) == 10
+    rows, said = read("// note\n", 'ze": 1, "a": 2, "b": 3}\n{"proto": "\\ud800"}\n{"size": 2}')
+    assert (rows, len(said)) == ([[3, 2, None]], 3)
 
 
 def test_a_new_header_holds_for_the_lines_below_it():

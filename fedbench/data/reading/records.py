@@ -162,6 +162,8 @@ def json_record(text: str) -> Record | None:
     """A line's values by their dotted names, or None if it is no JSON object."""
     try:
         record = _JSON.decode(text.lstrip("\ufeff"))
+        if "\\ud" in text or "\\uD" in text:
+            json.dumps(record, ensure_ascii=False).encode()  # half of a surrogate pair is no text
         return dict(_flatten(record, "")) if isinstance(record, dict) else None
     except (ValueError, RecursionError):
         return None

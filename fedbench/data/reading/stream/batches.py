@@ -1,18 +1,24 @@
 """A stream as the batches that a file gives."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import pandas as pd
 
 from fedbench.data.reading.scan import named_cells
-from fedbench.data.reading.sheet import Reading, ReadOptions
+from fedbench.data.reading.sheet import HEAD_ROWS, Reading, ReadOptions
 from fedbench.data.reading.stream.arrivals import Read, arriving_lines
 from fedbench.data.reading.stream.formats import Arrived, DelimitedLines, JsonLines
 from fedbench.data.reading.stream.headers import Wanted
 from fedbench.data.reading.stream.marks import DecimalMarks
 from fedbench.data.reading.stream.skips import BadLines
 from fedbench.data.reading.table import InputBatch, input_batches
+
+_TELLING = re.compile(r"#fields|#.*[,;\t]|\s*(?!#|//|```)\S")  # a line that shows the format, as a comment does not
+_JSON = re.compile(
+    r'\s*(\[\s*$|\[?\s*\{)|(?=.*":).*\}\s*$'
+)  # or the end of an object, where the stream began within one
 
 
 @dataclass
@@ -43,14 +49,17 @@ class Stream:
 
     def _arrived(self, wanted: Wanted, bad: BadLines, reading: Reading) -> Iterator[Arrived]:
         format: JsonLines | DelimitedLines | None = None
-        number = 1
+        number, held = 1, list[str]()
         for lines in arriving_lines(self.read, reading):
-            if format is None and (first := next(filter(str.strip, lines), None)):
-                self.is_json = first.lstrip().startswith(("{", "[{"))
+            held += lines
+            if format is None and (first := next(filter(_TELLING.match, held), None)):
+                self.is_json = bool(_JSON.match(first))
                 format = JsonLines(wanted, bad) if self.is_json else DelimitedLines(wanted, bad, reading)
-            if format and lines:
-                yield from format.feed(lines, number)
-            number += len(lines)
+            if format and held:
+                yield from format.feed(held, number)
+                number, held = number + len(held), []
+            elif len(held) > HEAD_ROWS:  # all blank, or comments
+                number, held = number + len(held), []
             self._tell(reading)
         if format:
             yield from format.finish()

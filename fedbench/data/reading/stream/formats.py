@@ -68,9 +68,11 @@ class DelimitedLines:
         self.marks = reading.options.get("delimiter") or ",;\t| " + (reading.options.get("likely_delimiter") or "")
         self.comments: dict[str, str] = {}  # Zeek's, by their first word
         self.titles: list[str] = []
+        self.names = wanted.names  # those of them that the last header had
 
     def feed(self, lines: Sequence[str], first: int) -> Iterator[Arrived]:
-        unusual = pc.match_substring_regex(pa.array(lines, pa.string()), rf'^#|["\x00]|{self.wanted.pattern}')
+        header = headers.naming(self.names, max(len(self.names) // 2, 1) if self.parser else 1)
+        unusual = pc.match_substring_regex(pa.array(lines, pa.string()), rf'^#|["\x00]|{header}')
         place = 0
         for stop in [*np.flatnonzero(unusual).tolist(), len(lines)]:
             while place < len(lines) and place <= stop:
@@ -114,6 +116,7 @@ class DelimitedLines:
 
     def _adopt(self, dialect: Dialect) -> LineParser:
         self.wanted.check(unique_names(dialect.names, self.reading.header), False)
+        self.names = self.wanted.names.intersection(map(fold, dialect.names)) or self.wanted.names
         self.parser = LineParser(dialect, self.reading, self.bad)
         return self.parser
 
@@ -129,7 +132,7 @@ class DelimitedLines:
             return None
         # A row could name a column or two, so a header must name half of them.
         cells = {cell.strip('" ') for cell in fold(line.replace(parser.dialect.delimiter, "\0")).split("\0")}
-        if 2 * len(cells & self.wanted.names) < len(self.wanted.names):
+        if 2 * len(cells & self.names) < len(self.names):
             return None
         return headers.csv_header(line, parser.dialect.delimiter, self.wanted, self.reading)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -49,11 +49,11 @@ class Wanted:
     def names(self) -> frozenset[str]:
         return frozenset(map(fold, [*self.kinds, *self.others]))
 
-    @cached_property
-    def pattern(self) -> str:
-        """Matches every line that has half of the names, and few others."""
-        words = sorted((max(name.split() or [""], key=len) for name in self.names), key=len, reverse=True)
-        return "(?i)" + "|".join(map(re.escape, words[: len(words) // 2 + 1]))
+
+def naming(names: Iterable[str], least: int) -> str:
+    """A pattern for every line that has at least so many of the names, and few others."""
+    words = sorted((max(name.split() or [""], key=len) for name in names), key=len, reverse=True)
+    return "(?i)" + "|".join(map(re.escape, words[: len(words) - least + 1]))
 
 
 def csv_header(line: str, marks: str, wanted: Wanted, reading: Reading) -> Dialect | None:
