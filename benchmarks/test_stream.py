@@ -1,5 +1,6 @@
 """A stream through the default boosted trees, against pandas reading the same rows and writing the same scores.
 
+Its limit in `speed.json` is the ratio that 50,000 rows a second had on the processor of docs/performance.md.
 Run as `python -m benchmarks.test_stream RUN_DIR FILE`, it prints the rows a CPU second of any model and file.
 """
 
@@ -15,7 +16,7 @@ from fedbench.data.reading.stream import Stream
 from fedbench.data.synthetic import write_synthetic
 from fedbench.results.output import pipe_writer
 
-ROWS = 100_000
+ROWS = 80_000
 
 
 def scored(model, lines):
@@ -52,4 +53,4 @@ def test_stream(gate, benchmark, tmp_path, monkeypatch):
 
 if __name__ == "__main__":
     model, lines = fedbench.load_model(sys.argv[1]), Path(sys.argv[2]).read_bytes()
-    print(f"{max(rows_a_second(model, lines) for _ in range(3)):,} rows a CPU second")
+    print("Rows a CPU second, in three turns:", *(f"{rows_a_second(model, lines):,}" for _ in range(3)))

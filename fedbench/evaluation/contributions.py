@@ -90,7 +90,7 @@ def _log_error(residuals: Floats) -> tuple[Floats, Floats]:
 
 def _secant(y: Floats, x: Floats, tangent: Floats) -> Floats:
     """From the first row to each row."""
-    return np.divide(y - y[0], x - x[0], out=tangent, where=x != x[0])
+    return np.asarray(np.divide(y - y[0], x - x[0], out=tangent, where=x != x[0]))
 
 
 def sampled_shap(predictor: Predictor, attack: int, normal: int, groups: Ints) -> Explainer:

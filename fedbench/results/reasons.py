@@ -29,6 +29,7 @@ class Reasons:
         self.groups = np.array([self.columns.index(feature.column) for feature in self.encoder.features])
         self.before_pca = Encoder(features=self.encoder.features)
         self.explainer = lru_cache(KEPT_EXPLAINERS)(self._explainer)
+        self.explainer(self.classes.normal, 0)  # shap takes seconds to load, which a stream's first alarm must not wait
 
     @property
     def names(self) -> list[str]:

@@ -29,7 +29,7 @@ def json_lines(table: pa.Table) -> pa.Buffer:
 
 def _csv_cells(cells: pa.Array) -> pa.Array:
     if not _is_text(cells):
-        return cells.cast(pa.string())
+        return _spelled(cells)
     cells = cells.cast(pa.string())
     runs = pc.and_not(pc.match_substring_regex(cells, FORMULA), pc.match_substring_regex(cells, HARMLESS))
     cells = _changed(cells, runs, lambda text: f"'{text}")  # or a spreadsheet would run it
@@ -40,11 +40,17 @@ def _csv_cells(cells: pa.Array) -> pa.Array:
 
 def _json_cells(cells: pa.Array) -> pa.Array:
     if not _is_text(cells):
-        return pc.if_else(pc.is_finite(cells), cells.cast(pa.string()), None)  # JSON has no infinity
+        return pc.if_else(pc.is_finite(cells), _spelled(cells), None)  # JSON has no infinity
     cells = cells.cast(pa.string())
     special = pc.match_substring_regex(cells, r'["\\\x00-\x1f]')
     escaped = _changed(cells, special, lambda text: json.dumps(text, ensure_ascii=False)[1:-1])
     return pc.binary_join_element_wise('"', escaped, '"', "")
+
+
+def _spelled(numbers: pa.Array) -> pa.Array:
+    """Each distinct number once: finding its shortest digits is slow, and like flows get like scores."""
+    distinct = pc.add(numbers, 0).dictionary_encode()  # adding 0 makes one of 0.0 and -0.0
+    return distinct.dictionary.cast(pa.string()).take(distinct.indices)
 
 
 def _is_text(cells: pa.Array) -> bool:

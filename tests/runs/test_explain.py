@@ -30,11 +30,12 @@ def explained(model, rows, client=None):
     return pd.concat(model._scoring(rows, client, {}, explain=99).tables(), ignore_index=True)
 
 
-@pytest.mark.parametrize("kind", ["trees", "rf", "network", "private", "autoencoder", "dnn", *TRAINED])
+@pytest.mark.parametrize("kind", ["trees", "rf", "network", "alone", "autoencoder", "dnn", *TRAINED])
 def test_contributions_add_up_to_the_rows_logit_less_the_base(workspace, kind):
     if kind in TRAINED:
         run({}, TRAINED[kind])
-    model = load_model("out/runs/default/0" if kind in TRAINED else STORED / "run" / "runs" / kind / "0")
+    stored = STORED.with_name("1") if kind == "alone" else STORED  # which has a model for each client
+    model = load_model("out/runs/default/0" if kind in TRAINED else stored / "run" / "runs" / kind / "0")
     detector, rows = model._detector, flows(seed=1)[:60] if kind in TRAINED else pd.read_csv(STORED / "rows.csv")[:60]
     rows.loc[::7, "size"], rows.loc[::9, "proto"] = np.nan, "sctp"
     client = detector.clients[-1] if detector.by_client else None
