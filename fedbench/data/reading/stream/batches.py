@@ -34,6 +34,8 @@ class Stream:
     def batches(self, wanted: Wanted, size: int, options: ReadOptions) -> Iterator[InputBatch]:
         """As `read_batches`, but each batch comes as soon as its lines have."""
         reading = Reading(self.name, options, [])
+        if options.get("path"):
+            raise reading.error("data.path reads the names of files, and a stream has none. Leave it out.")
         bad, marks, rows = BadLines(reading), DecimalMarks(wanted.kinds, reading), 0
         try:
             for arrived in self._arrived(wanted, bad, reading):
