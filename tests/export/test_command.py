@@ -47,11 +47,11 @@ def refusal(cli, run, out="model.onnx"):
 
 
 def test_the_manuals_example_gives_predicts_alarms(cli, csv):
-    train, export = (shlex.split(line)[1:] for line in doc_blocks("deploy-export.md", "sh")[0].splitlines())
+    train, export = (shlex.split(line)[1:] for line in doc_blocks("deploy.md", "sh")[2].splitlines())
     assert [cli(*train, "--jobs", 1, "--no-track").status, cli(*export).status] == [0, 0]
     flows(seed=1).mask(lambda rows: np.random.default_rng(0).random(rows.shape) < 0.1).to_csv("new.csv", index=False)
     example = {}
-    exec(doc_blocks("deploy-export.md", "python")[0], example)
+    exec(doc_blocks("deploy.md", "python")[0], example)
     expected = load_model(export[1]).predict("new.csv")
     assert example["score"] == pytest.approx(expected["score"].to_numpy(), abs=1e-9)
     assert example["alarm"].tolist() == expected["alarm"].tolist()

@@ -218,7 +218,7 @@ def test_the_manuals_examples(cli, piped):
     log = (write_synthetic("iot23", Path("made")) / "conn.log.labeled").read_text().splitlines(keepends=True)
     Path("conn.log.labeled").write_text("".join(log[:7] + log[7::10]))
     Path("conn.log").write_text("".join(line.split("   ")[0].rstrip() + "\n" for line in log[:7] + log[7::100]))
-    train, follow, explain = "".join(doc_blocks("deploy-stream.md", "sh")).splitlines()[:3]
+    train, follow, explain = "".join(doc_blocks("deploy.md", "sh")).splitlines()[:3]
     assert (
         cli(
             *shlex.split(train)[1:], "seeds=[0]", "variants.trees_skewed.model.trees=2", "--jobs=1", "--no-track"

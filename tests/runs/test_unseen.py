@@ -22,7 +22,7 @@ from fedbench.runs.expand import Expander
 from fedbench.study.study import Study
 from tests.tables import doc_blocks, exports, flows, predictions, run
 
-PAGE = "deploy-unseen.md"
+PAGE = "deploy.md"
 CENTRAL = {"model": {"kind": "logistic"}, "strategy": {"kind": "central"}, "decision": {"false_alarm_budget": 0.05}}
 PLAIN = {"rounds": None, "partition.clients": None}
 
@@ -79,7 +79,7 @@ def test_the_model_and_its_decision_owe_nothing_to_the_attack():
 
 def test_the_documented_study_finds_what_another_attack_teaches(cli):
     kinds().to_csv("flows.csv", index=False)
-    command = shlex.split(doc_blocks(PAGE, "sh")[0])[1:]
+    command = shlex.split(doc_blocks(PAGE, "sh")[3])[1:]
     quick = ["seeds=[0]", "rounds=2", "partition.clients=2", "train.lr=0.02", "variants.trees.model.trees=3"]
     done = cli(*command, *quick, "--jobs", 1, "--no-track")
     assert done.status == 0, done.err
