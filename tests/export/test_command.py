@@ -22,7 +22,7 @@ from fedbench.evaluation.decision import Decider
 from fedbench.models.custom import Custom
 from fedbench.models.kinds import linear
 from tests.export.runtime import saved
-from tests.tables import doc_blocks, flows
+from tests.tables import doc_blocks, flows, run
 
 X = Feature(name="x", column="x", kind="number")
 LINE = linear(np.array([[0, 1.0]]), np.zeros(2))
@@ -48,8 +48,10 @@ def refusal(cli, run, out="model.onnx"):
 
 def test_the_manuals_example_gives_predicts_alarms(cli, csv):
     train, export = (shlex.split(line)[1:] for line in doc_blocks("deploy.md", "sh")[2].splitlines())
+    flows().assign(local=lambda rows: rows["rate"] > 1).to_csv(csv, index=False)
     assert [cli(*train, "--jobs", 1, "--no-track").status, cli(*export).status] == [0, 0]
-    flows(seed=1).mask(lambda rows: np.random.default_rng(0).random(rows.shape) < 0.1).to_csv("new.csv", index=False)
+    new = flows(seed=1).assign(local=lambda rows: rows["rate"] > 1)
+    new.mask(lambda rows: np.random.default_rng(0).random(rows.shape) < 0.1).to_csv("new.csv", index=False)
     example = {}
     exec(doc_blocks("deploy.md", "python")[0], example)
     expected = load_model(export[1]).predict("new.csv")
@@ -57,6 +59,19 @@ def test_the_manuals_example_gives_predicts_alarms(cli, csv):
     assert example["alarm"].tolist() == expected["alarm"].tolist()
     classes = json.loads(example["session"].get_modelmeta().custom_metadata_map["classes"])
     assert example["probabilities"] == pytest.approx(expected[[f"p_{name}" for name in classes]].to_numpy(), abs=1e-9)
+
+
+def test_the_card_says_what_the_model_never_saw_and_what_weakens_its_rates(cli):
+    flood = flows({"dos": 1}).assign(attack="flood").iloc[[0] * 200]
+    rows = pd.concat([flows(), flood], ignore_index=True)
+    keys = {"data.unseen": ["scan"], "decision.false_alarm_budget": 0.01, "variants.rf.model.trees": 3}
+    results = run(overrides=keys | {"rounds": None, "partition.clients": None}, data=rows, only="rf")
+    text = card(cli, results.folder / "runs/rf/0")
+    assert (
+        "not trained on `scan`" in text
+        and "takes 99 normal validation rows to set the threshold, and there were 40" in text
+    )
+    assert f"(from `results.csv`) | {results.table().at['rf', 'original_miss_rate']:.2%}" in text
 
 
 def test_the_card_has_the_clients_threshold_and_rates(cli, stored):

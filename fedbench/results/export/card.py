@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fedbench.data.encoding import MISSING, Feature
+from fedbench.evaluation.thresholds import rows_needed
 from fedbench.models.dense import Reconstruction
 from fedbench.results.export import rates
 from fedbench.results.export.check import SelfCheck
@@ -16,6 +17,10 @@ from fedbench.results.export.features import by_column, is_number
 from fedbench.results.export.markdown import bullets, code, codes, table
 from fedbench.results.export.text import MOST_WORDS, known_categories
 
+NUMBER_RULES = (
+    "The file takes numbers, not cells. `fedbench predict` reads `true` as 1 and `false` as 0, and also `0x400`, "
+    "`1,234`, `12%`, `2 K` and `(5)` as numbers. Convert such cells yourself: NaN in their place changes the scores."
+)
 TEXT_RULES = f"""Text is matched as `fedbench predict` matches it: spaces around and between words count as one or none, ASCII's \
 letter case is ignored, `-`, `?`, `n/a` and the like are missing, and `0.0`, `00`, `0x0` and `false` are `0`. The table names \
 the columns in which case matters, or numbers stay as written. The following differ from `fedbench predict`, and may count as unseen:
@@ -106,7 +111,7 @@ class ModelCard:
             "Give every input, under exactly this name, as a vector with one raw value for each row. A missing number "
             "is NaN, and an infinite one counts as missing. Missing text is the empty string."
         )
-        blocks = [how, table(["input", "type", "missing in training", "values"], rows)]
+        blocks = [how, table(["input", "type", "missing in training", "values"], rows), NUMBER_RULES]
         return [*blocks, TEXT_RULES] if "text" in detector.encoder.kinds.values() else blocks
 
     def _outputs(self) -> list[str]:
@@ -149,6 +154,7 @@ class ModelCard:
                 "**The study's calibrator and threshold are not in this file**, though rates from `results.csv` were "
                 "measured with them. In a consortium each site keeps its own: export a site's run folder to get them."
             )
+        yield from self._of_training()
         if isinstance(self.source.predictor, Reconstruction) and not calibrator:
             yield "An autoencoder's score ranks rows by how badly they are rebuilt, and is no probability."
         if not detector.classes.normal:
@@ -159,6 +165,19 @@ class ModelCard:
         if any(feature.hashed for feature in detector.encoder.features):
             yield "Hashed text needs the operator `com.microsoft.MurmurHash3`, which other runtimes may lack."
         yield "onnxruntime sends telemetry to Microsoft unless `ORT_DISABLE_TELEMETRY=1` is set before it loads."
+
+    def _of_training(self) -> Iterator[str]:
+        unseen, budget = self._setting("data", "unseen"), self._setting("decision", "false_alarm_budget")
+        if isinstance(unseen, list) and unseen:
+            yield f"**It was not trained on {codes(unseen)}**: `data.unseen` left only their test rows."
+        if self._setting("data", "train_on") == "normal":
+            yield "It was trained on normal rows alone."
+        rows = rates.normal_validation_rows(self.run, self._described, self.source.client)
+        if budget and rows is not None and rows < rows_needed(budget):
+            yield (
+                f"**There may be more false alarms than the budget allows.** It takes {rows_needed(budget):,.0f} normal "
+                f"validation rows to set the threshold, and there were {rows:,}."
+            )
 
     def _decision_is_elsewhere(self) -> bool:
         asked = [self._setting("decision", key) for key in ("threshold", "false_alarm_budget", "objective")]

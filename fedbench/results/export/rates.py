@@ -8,10 +8,13 @@ import pandas as pd
 
 from fedbench.core.classes import Classes
 from fedbench.results.format import MANIFEST, read_json
-from fedbench.results.stored import has_run_table, read_run_table
+from fedbench.results.stored import has_run_table, read_run_table, read_thresholds
 
 # What reading a damaged file raises. The model needs none of these files, so the card goes without.
 UNREADABLE = (OSError, ValueError, KeyError)
+# From `results.csv`: all that a coordinator has, and what the predictions cannot give.
+COUNTED = {"accuracy": "Accuracy", "false_alarm_rate": "False-alarm rate", "miss_rate": "Miss rate"}
+BEYOND_PREDICTIONS = {"original_miss_rate": "Miss rate by original rows, with duplicates (from `results.csv`)"}
 
 
 class Rate(NamedTuple):
@@ -45,9 +48,21 @@ def measured(run: Path, described: dict[str, Any], classes: Classes, client: str
     with suppress(*UNREADABLE):
         if has_run_table(run, "predictions"):
             rates = _of_predictions(read_run_table(run, "predictions"), classes, client)
+            rates += _of_results(run, described, client, BEYOND_PREDICTIONS) if rates else []
             return Measured("predictions.parquet", rates) if rates else None
-        if data_description(run, described) and (rates := _of_results(run, described, client)):
+        if rates := _of_results(run, described, client, COUNTED):
             return Measured("results.csv", rates)
+    return None
+
+
+def normal_validation_rows(run: Path, described: dict[str, Any], client: str | None) -> int | None:
+    """How many set the threshold: the client's, or else everyone's."""
+    with suppress(*UNREADABLE):
+        if data_description(run, described) and not described["held_out"]:
+            table = read_thresholds(_results(run))
+            own = table[(table["variant"] == described["variant"]) & (table["seed"] == described["seed"])]
+            rows = dict(zip(own["scope"], own["validation_normal_rows"], strict=True))
+            return int(rows[f"client:{client}" if f"client:{client}" in rows else "all"])
     return None
 
 
@@ -67,10 +82,10 @@ def _of_predictions(rows: pd.DataFrame, classes: Classes, client: str | None) ->
     return [Rate(name, float(hits.mean()), len(hits), of) for name, hits, of in [*shares, *recalls] if len(hits)]
 
 
-def _of_results(run: Path, described: dict[str, Any], client: str | None) -> list[Rate]:
-    """A coordinator has no rows, only what its sites counted."""
+def _of_results(run: Path, described: dict[str, Any], client: str | None, names: dict[str, str]) -> list[Rate]:
+    if not data_description(run, described) or described["held_out"] or not (_results(run) / "results.csv").exists():
+        return []
     table = pd.read_csv(_results(run) / "results.csv", dtype=str, keep_default_na=False)
     wanted = [described["variant"], str(described["seed"]), "all" if client is None else f"client:{client}"]
     values = table[(table[["variant", "seed", "scope"]] == wanted).all(axis=1)].set_index("metric")["value"]
-    names = {"accuracy": "Accuracy", "false_alarm_rate": "False-alarm rate", "miss_rate": "Miss rate"}
     return [Rate(name, float(values[metric])) for metric, name in names.items() if values.get(metric)]
