@@ -175,8 +175,8 @@ class ModelCard:
         rows = rates.normal_validation_rows(self.run, self._described, self.source.client)
         if budget and rows is not None and rows < rows_needed(budget):
             yield (
-                f"**There may be more false alarms than the budget allows.** It takes {rows_needed(budget):,.0f} normal "
-                f"validation rows to set the threshold, and there were {rows:,}."
+                f"**There may be more false alarms than the budget allows.** It takes {rows_needed(budget):,.0f} "
+                f"normal validation rows to set the threshold, and there were {rows:,}."
             )
 
     def _decision_is_elsewhere(self) -> bool:
