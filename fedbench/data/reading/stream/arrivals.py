@@ -19,22 +19,27 @@ PIECES = 128  # in a block, and as many again wait while it is scored
 PAUSE, LONGEST_WAIT = 0.02, 0.2  # seconds: a block ends at a pause, or this long after it began
 
 
-def arriving_lines(read: Read, reading: Reading) -> Iterator[list[str]]:
-    """A line waits for its end, which the last one need not have."""
+def arriving_lines(read: Read, reading: Reading, is_whole: Callable[[str], bool]) -> Iterator[list[str]]:
+    """A line waits for its end, which the last one need not have. Only a line that `is_whole` may tell a charset."""
     blocks, start = _blocks(read), b""
     while b"\n" not in start and b"\r" not in start and len(start) <= MAX_LINE and (more := next(blocks, b"")):
         start += more
-    decode, rest, count = _Decoder(start, reading), "", 0
+    decode, rest, count = _Decoder(start, reading, is_whole), "", 0
     for block in chain([start] if start else [], blocks, [b""]):
         text = rest + decode.text(block)
         end = text.rfind("\n") + 1 if block else len(text)
-        lines, rest = decode.mended(text[:end]).removesuffix("\n").split("\n") if end else [], text[end:]
+        lines, rest = _split(text[:end]) if end else [], text[end:]
         if lines and len(lines[0]) > MAX_LINE:  # no other is longer than a block
             raise _too_long(count + 1, reading)
         count += len(lines)
-        yield lines
+        yield from decode.mended(lines)
         if len(rest) > MAX_LINE:
             raise _too_long(count + 1, reading)
+
+
+def _split(lines: str) -> list[str]:
+    """Without the byte-order marks of the files that the lines came from."""
+    return lines.removeprefix("\ufeff").replace("\n\ufeff", "\n").removesuffix("\n").split("\n")
 
 
 def _too_long(line: int, reading: Reading) -> Exception:
@@ -70,40 +75,59 @@ def _read_into(waiting: "Queue[bytes | OSError]", read: Read) -> None:
 
 
 class _Decoder:
-    """Wide characters show at the start. Any other charset shows only with the first line that is not ASCII."""
+    """A charset that is given, or shows as wide characters, holds for every line. Otherwise each is tried as UTF-8."""
 
-    def __init__(self, start: bytes, reading: Reading) -> None:
+    def __init__(self, start: bytes, reading: Reading, is_whole: Callable[[str], bool]) -> None:
         if is_packed_or_binary(start[:512]):
             raise reading.error(
                 "it is packed, or not text. Unpack it on the way, as zcat does, or give the file's path."
             )
-        self.reading, self.damaged = reading, False
-        self.charset = reading.options.get("charset")
-        if not self.charset and b"\0" in start[:4] and start[:4].strip(b"\0"):
-            self.charset = self._charset_of(start[: min(len(start), 4096) // 4 * 4])
-        self.first = self.charset or "utf-8"
-        decoder = codecs.getincrementaldecoder(self.first)("surrogateescape")
+        self.reading, self.is_whole, self.damaged = reading, is_whole, False
+        self.fixed = reading.options.get("charset") or self._wide_charset(start)
+        self.fallback: str | None = None  # for the lines that are not UTF-8
+        decoder = codecs.getincrementaldecoder(self.fixed or "utf-8")("surrogateescape")
         self.decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
 
     def text(self, block: bytes) -> str:
         try:
             return self.decoder.decode(block, final=not block)
         except UnicodeError:
-            raise self.reading.error(f"its charset is not {self.first} throughout. Set data.charset.") from None
+            raise self.reading.error(f"its charset is not {self.fixed} throughout. Set data.charset.") from None
 
-    def mended(self, lines: str) -> str:
-        """Whole lines in their charset, without the byte-order marks of the files that they came from."""
-        if lines.isascii():
-            return lines
-        if self.first == "utf-8":
-            written = lines.encode("utf-8", "surrogateescape")
-            self.charset = self.charset or self._charset_of(written.replace(b"\0", b""))
-            lines = written.decode(self.charset, "surrogateescape")
-        if UNDECODED.search(lines):
-            if not self.damaged:
-                self.reading.note(f"bytes that are not {self.charset} are read as dashes. If wrong, set data.charset.")
-            self.damaged, lines = True, UNDECODED.sub("\ufffd", lines)
-        return lines.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+    def mended(self, lines: list[str]) -> Iterator[list[str]]:
+        """The lines without undecoded bytes, in one part or two."""
+        undecoded = [place for place, line in enumerate(lines) if not line.isascii() and UNDECODED.search(line)]
+        start = 0
+        if undecoded and not (self.fixed or self.fallback):
+            start = undecoded[0]
+            yield lines[:start]  # they may hold the header, by which a line is known to be whole
+            self._choose_fallback([lines[place] for place in undecoded])
+        for place in undecoded:
+            lines[place] = self._decoded(lines[place])
+        yield lines[start:]
+
+    def _choose_fallback(self, lines: list[str]) -> None:
+        if whole := [line for line in lines if self.is_whole(UNDECODED.sub("\ufffd", line))]:
+            self.fallback = self._charset_of("\n".join(whole).encode("utf-8", "surrogateescape"))
+
+    def _decoded(self, line: str) -> str:
+        charset = self.fixed or self.fallback
+        if not self.fixed:
+            line = line.encode("utf-8", "surrogateescape").decode(charset or self._likely, "surrogateescape")
+        if charset and not self.damaged and UNDECODED.search(line):
+            self.reading.note(f"bytes that are not {charset} are read as dashes. If wrong, set data.charset.")
+            self.damaged = True
+        return UNDECODED.sub("\ufffd", line)
+
+    @property
+    def _likely(self) -> str:
+        """For a line that may tell no charset: a bad one, or part of a quoted cell."""
+        likely = self.reading.options.get("likely_charset")
+        return likely if likely and not likely.lower().startswith("utf") else "cp1252"
+
+    def _wide_charset(self, start: bytes) -> str | None:
+        is_wide = b"\0" in start[:4] and start[:4].strip(b"\0")
+        return self._charset_of(start[: min(len(start), 4096) // 4 * 4]) if is_wide else None
 
     def _charset_of(self, sample: bytes) -> str:
         return TextFile(lambda: io.BytesIO(sample), self.reading).charset

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import pandas as pd
 
+from fedbench.data.reading.records import json_record
 from fedbench.data.reading.scan import named_cells
 from fedbench.data.reading.sheet import HEAD_ROWS, Reading, ReadOptions
 from fedbench.data.reading.stream.arrivals import Read, arriving_lines
@@ -16,9 +18,8 @@ from fedbench.data.reading.stream.skips import BadLines
 from fedbench.data.reading.table import InputBatch, input_batches
 
 _TELLING = re.compile(r"#fields|#.*[,;\t]|\s*(?!#|//|```)\S")  # a line that shows the format, as a comment does not
-_JSON = re.compile(
-    r'\s*(\[\s*$|\[?\s*\{)|(?=.*":).*\}\s*$'
-)  # or the end of an object, where the stream began within one
+# An object or an array, or the end of an object, where the stream began within one.
+_JSON = re.compile(r'\s*(\[\s*$|\[?\s*\{)|(?=.*":).*\}\s*$')
 
 
 @dataclass
@@ -52,20 +53,43 @@ class Stream:
     def _arrived(self, wanted: Wanted, bad: BadLines, reading: Reading) -> Iterator[Arrived]:
         format: JsonLines | DelimitedLines | None = None
         number, held = 1, list[str]()
-        for lines in arriving_lines(self.read, reading):
+
+        def is_whole(line: str) -> bool:
+            return "\0" not in line and (format is None or format.is_whole(line))
+
+        def chosen(is_json: bool) -> JsonLines | DelimitedLines:
+            self.is_json = is_json
+            return JsonLines(wanted, bad, reading) if is_json else DelimitedLines(wanted, bad, reading)
+
+        for lines in arriving_lines(self.read, reading, is_whole):
             held += lines
-            if format is None and (first := next(filter(_TELLING.match, held), None)):
-                self.is_json = bool(_JSON.match(first))
-                format = JsonLines(wanted, bad) if self.is_json else DelimitedLines(wanted, bad, reading)
+            if format is None and (is_json := _is_json(held)) is not None:
+                format = chosen(is_json)
             if format and held:
                 yield from format.feed(held, number)
                 number, held = number + len(held), []
-            elif len(held) > HEAD_ROWS:  # all blank, or comments
+            elif len(held) > HEAD_ROWS and not any(map(_TELLING.match, held)):  # all blank, or comments
                 number, held = number + len(held), []
             self._tell(reading)
+        if format is None and any(map(_TELLING.match, held)):  # one line, which no object followed
+            format = chosen(False)
+            yield from format.feed(held, number)
         if format:
             yield from format.finish()
 
     def _tell(self, reading: Reading) -> None:
         while reading.notes:
             self.say(reading.notes.pop(0))
+
+
+def _is_json(lines: list[str]) -> bool | None:
+    """None while the lines leave it open."""
+    telling = list(islice(filter(_TELLING.match, lines), 2))
+    if not telling:
+        return None
+    if _JSON.match(telling[0]):
+        return True
+    if not telling[0].rstrip().endswith("}"):
+        return False
+    # It may be an object's last value, such as `true}`, which the next line shows.
+    return json_record(telling[1]) is not None if telling[1:] else None

@@ -15,11 +15,15 @@ from fedbench.data.reading.records import NOT_AN_OBJECT, json_batch, json_record
 from fedbench.data.reading.scan import unique_names
 from fedbench.data.reading.sheet import HEAD_ROWS, Batch, Reading
 from fedbench.data.reading.stream import headers
-from fedbench.data.reading.stream.parser import LineParser
+from fedbench.data.reading.stream.parser import MOST_QUOTED_LINES, LineParser
 from fedbench.data.reading.stream.skips import BadLines
 from fedbench.data.wording import listed
 
 MOST_TITLES = 10  # lines above the header
+GLUED = "is a header that is cut, or joined to a cut line. The header above it still holds."
+CUT_START = "is no header and no whole row. The stream may have begun within it."
+_ZEEK_COMMENT = re.compile(r"#(fields|types|unset_field|empty_field)\W")
+_ZEEK_START = "#separator \\x09"
 
 
 class Arrived(NamedTuple):
@@ -30,12 +34,16 @@ class Arrived(NamedTuple):
 
 
 class JsonLines:
-    def __init__(self, wanted: headers.Wanted, bad: BadLines) -> None:
-        self.wanted, self.bad = wanted, bad
+    def __init__(self, wanted: headers.Wanted, bad: BadLines, reading: Reading) -> None:
+        self.wanted, self.bad, self.reading = wanted, bad, reading
         self.names: dict[str, str] = {}  # only the wanted keys, since a stream may bring new ones for ever
+        self.respelled: set[str] = set()  # those that have had their note
+
+    def is_whole(self, line: str) -> bool:
+        return json_record(line) is not None
 
     def feed(self, lines: Sequence[str], first: int) -> Iterator[Arrived]:
-        records, numbers, keys = [], [], set[str]()
+        records, numbers, keys = [], [], dict[str, str | None]()
         for number, line in enumerate(lines, first):
             record = json_record(line)
             if record is not None:
@@ -45,9 +53,8 @@ class JsonLines:
             elif line.strip():
                 self.bad.add(number, line, NOT_AN_OBJECT)
         rows, is_first = self.bad.row_numbers(np.array(numbers)), not self.names
-        for key in sorted(keys):
-            if fold(key) in self.wanted.names:
-                self.names.setdefault(fold(key), key)
+        for key in keys:
+            self._learn(key)
         if records and is_first:
             self.wanted.check(list(self.names.values()), True)
         if records:
@@ -58,6 +65,19 @@ class JsonLines:
             self.wanted.check(list(self.names.values()), False)
         return iter(())
 
+    def _learn(self, key: str) -> None:
+        """As in a file, the first spelling of a key is the column."""
+        name = fold(key)
+        if name in self.wanted.names and self.names.setdefault(name, key) != key and name not in self.respelled:
+            self.respelled.add(name)
+            self.reading.note(f"the key {key!r} is not read, since {self.names[name]!r} came first. Spell them alike.")
+
+
+class _Header(NamedTuple):
+    number: int
+    line: str
+    dialect: Dialect
+
 
 class DelimitedLines:
     """CSV or a Zeek log. A new header, as after a log's rotation, holds for the lines below it."""
@@ -67,46 +87,66 @@ class DelimitedLines:
         self.parser: LineParser | None = None
         self.marks = reading.options.get("delimiter") or ",;\t| " + (reading.options.get("likely_delimiter") or "")
         self.comments: dict[str, str] = {}  # Zeek's, by their first word
-        self.titles: list[str] = []
+        self.titles: dict[int, str] = {}  # by their line's number
+        self.is_cut = False  # whether the first of them is too wide for a title
         self.names = wanted.names  # those of them that the last header had
+        self.changed: _Header | None = None  # a new header, until the line below it bears it out
+
+    def is_whole(self, line: str) -> bool:
+        if not self.parser:
+            return len(headers.widest_split(line, self.marks, self.reading)) >= min(len(self.wanted.kinds), 2)
+        return self.parser.fits(line)
 
     def feed(self, lines: Sequence[str], first: int) -> Iterator[Arrived]:
-        header = headers.naming(self.names, max(len(self.names) // 2, 1) if self.parser else 1)
-        unusual = pc.match_substring_regex(pa.array(lines, pa.string()), rf'^#|["\x00]|{header}')
-        place = 0
-        for stop in [*np.flatnonzero(unusual).tolist(), len(lines)]:
-            while place < len(lines) and place <= stop:
-                if place < stop and self.parser and not self.parser.open:  # the bulk, which needs no look at each
-                    self.parser.add_plain(first + place, lines[place:stop])
-                    place = stop
-                    continue
-                if dialect := self._line(lines, place, first + place):
-                    yield from self._parsed()
-                    self._adopt(dialect)
-                place += 1
+        start = 0
+        for place in self._unusual(lines):
+            yield from self._plain(lines, start, place, first)
+            yield from self._line(lines, place, first + place)
+            start = place + 1
+        yield from self._plain(lines, start, len(lines), first)
         yield from self._parsed()
-
-    def _line(self, lines: Sequence[str], place: int, number: int) -> Dialect | None:
-        """Takes one line. If it is a header that may have rows above it, that is returned."""
-        line, parser = lines[place], self.parser
-        if (parser and parser.continues(line)) or not line.strip():
-            return None
-        if re.match(r"#(fields|types|unset_field|empty_field)\W", line):
-            return self._zeek(line)
-        if not parser:
-            self._begin(line, number, lines[place : place + HEAD_ROWS])
-        elif dialect := self._next_header(line, parser):
-            return dialect
-        elif not (parser.is_zeek and line.startswith("#")):
-            parser.add(number, line)
-        return None
 
     def finish(self) -> Iterator[Arrived]:
         if self.parser:
             self.parser.give_up_quote()
         elif self.titles:
-            raise self._no_header(self.titles[0])
+            raise self._no_header()
+        if self.changed:
+            self.reading.note(f"line {self.changed.number} is a new header, and no row came below it.")
         return self._parsed()
+
+    def _unusual(self, lines: Sequence[str]) -> list[int]:
+        """The places of the lines that may be more than a plain row."""
+        header = headers.naming(self.names, max(len(self.names) // 2, 1) if self.parser else 1)
+        found = pc.match_substring_regex(pa.array(lines, pa.string()), rf'^#|#separator|["\x00]|{header}')
+        return list(np.flatnonzero(found).tolist())
+
+    def _plain(self, lines: Sequence[str], start: int, stop: int, first: int) -> Iterator[Arrived]:
+        """Plain lines are taken in bulk, once no header or quote above them is in doubt."""
+        for place in range(start, stop):
+            if self.parser and not self.parser.open and not self.changed:
+                self.parser.add_plain(first + place, lines[place:stop])
+                return
+            yield from self._line(lines, place, first + place)
+
+    def _line(self, lines: Sequence[str], place: int, number: int) -> Iterator[Arrived]:
+        line, parser = lines[place], self.parser
+        if parser and parser.open and parser.continues(line, lines[place + 1 : place + 1 + MOST_QUOTED_LINES]):
+            return
+        if not line.strip():
+            return
+        if _ZEEK_COMMENT.match(line) and (not parser or parser.is_zeek):
+            yield from self._zeek_comment(line, number)
+        elif not parser:
+            self._begin(line, number, lines[place : place + HEAD_ROWS])
+        elif parser.is_zeek:
+            self._zeek_row(line, number, parser)
+        elif dialect := self._next_header(line, parser):
+            yield from self._header_again(_Header(number, line, dialect), parser)
+        elif self.changed and not line.startswith("#"):
+            yield from self._first_row(line, number, self.changed, parser)
+        else:
+            parser.add(number, line)
 
     def _parsed(self) -> Iterator[Arrived]:
         if self.parser:
@@ -120,15 +160,58 @@ class DelimitedLines:
         self.parser = LineParser(dialect, self.reading, self.bad)
         return self.parser
 
-    def _zeek(self, line: str) -> Dialect | None:
+    def _change(self, dialect: Dialect, number: int) -> LineParser:
+        if self.parser and self.parser.dialect.names != dialect.names:
+            self.reading.note(f"line {number} is a new header ({listed(dialect.names)}), for the lines below it.")
+        return self._adopt(dialect)
+
+    def _zeek_comment(self, line: str, number: int) -> Iterator[Arrived]:
         word = re.split(r"\W", line[1:], maxsplit=1)[0]
         self.comments[word] = line
         if word == "fields":
             self.comments.pop("types", None)  # the last log's
-        return zeek_dialect("\n".join(self.comments.values()), self.reading) if word in ("fields", "types") else None
+        if word in ("fields", "types") and (dialect := zeek_dialect("\n".join(self.comments.values()), self.reading)):
+            yield from self._parsed()
+            self._change(dialect, number)
+
+    def _zeek_row(self, line: str, number: int, parser: LineParser) -> None:
+        if line.startswith("#"):
+            return
+        if line.endswith(_ZEEK_START):  # cut in its last field, it would pass for a row
+            self.bad.add(number, line, "is cut, and joined to the start of the next log.")
+        else:
+            parser.add(number, line)
+
+    def _header_again(self, header: _Header, parser: LineParser) -> Iterator[Arrived]:
+        names, old = header.dialect.names, parser.dialect.names
+        if self.changed:
+            self.bad.add(self.changed.number, self.changed.line, "is a header with no row below it.")
+            self.changed = None
+        if not headers.is_glued(names, old):
+            self.changed = header if names != old else None
+        elif headers.is_reordered(names, old):  # the old header would put values in the wrong columns
+            yield from self._parsed()
+            raise self.reading.error(
+                f"line {header.number} ({header.line[:60]!r}) joins a cut line to a header with other columns. "
+                "Start again from that header."
+            )
+        else:
+            self.bad.add(header.number, header.line, GLUED)
+
+    def _first_row(self, line: str, number: int, header: _Header, parser: LineParser) -> Iterator[Arrived]:
+        """A cut line of words looks like more columns, and a cut header like fewer. The row's width tells."""
+        self.changed = None
+        new, old = header.dialect.names, parser.dialect.names
+        is_damaged = new[-len(old) :] == old or new[:-1] == old[: len(new) - 1] or not old[0]
+        if is_damaged and parser.fits(line) and not LineParser(header.dialect, self.reading, self.bad).fits(line):
+            self.bad.add(header.number, header.line, GLUED)
+        else:
+            yield from self._parsed()
+            parser = self._change(header.dialect, header.number)
+        parser.add(number, line)
 
     def _next_header(self, line: str, parser: LineParser) -> Dialect | None:
-        if parser.is_zeek or not self.reading.header:
+        if not self.reading.header:
             return None
         # A row could name a column or two, so a header must name half of them.
         cells = {cell.strip('" ') for cell in fold(line.replace(parser.dialect.delimiter, "\0")).split("\0")}
@@ -144,20 +227,32 @@ class DelimitedLines:
         elif not reading.header:
             self._adopt(headers.numbered_columns(upcoming, reading)).add(number, line)
         elif dialect := headers.csv_header(line, self.marks, self.wanted, reading):
-            reading.skipped(len(self.titles), "title row", " above the table")
+            self._skip_titles(cut=self.is_cut)
             self._adopt(dialect)
         elif dialect := headers.standard_conn_log(line, reading):
-            reading.skipped(len(self.titles), "line", " above the first row")
+            self._skip_titles(cut=True)  # a log has no titles
             self._adopt(dialect).add(number, line)
         elif not line.startswith("#"):
-            self.titles.append(line[:60])
-            cells = headers.widest_split(line, self.marks, reading)
-            if len(cells) >= max(len(self.wanted.kinds), 3):  # too wide for a title
-                raise self._no_header(line)
-            if len(self.titles) >= MOST_TITLES:
-                raise self._no_header(self.titles[0])
+            self._add_title(line, number)
 
-    def _no_header(self, line: str) -> Exception:
+    def _add_title(self, line: str, number: int) -> None:
+        """Only the first line may be too wide for a title, since a stream can begin within a row."""
+        is_wide = len(headers.widest_split(line, self.marks, self.reading)) >= max(len(self.wanted.kinds), 3)
+        if is_wide and self.titles:
+            raise self._no_header(None if self.is_cut else line)
+        self.titles[number] = line[:60]
+        self.is_cut |= is_wide
+        if len(self.titles) >= MOST_TITLES:
+            raise self._no_header()
+
+    def _skip_titles(self, cut: bool) -> None:
+        if cut and self.titles:
+            first = min(self.titles)
+            self.bad.add(first, self.titles.pop(first), CUT_START)
+        self.reading.skipped(len(self.titles), "title row", " above the table")
+
+    def _no_header(self, line: str | None = None) -> Exception:
+        line = line or self.titles[min(self.titles)]
         return self.reading.error(
             f"its first lines ({line[:60]!r}) hold no header with the columns that are needed: "
             f"{listed(self.wanted.kinds)}. {headers.FROM_THE_TOP} If it calls them otherwise, set data.rename."

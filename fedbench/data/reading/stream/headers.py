@@ -13,6 +13,7 @@ from fedbench.data.reading.text import split_lines
 
 FROM_THE_TOP = "To follow a file from its header, use `tail -n +1 -F FILE`."
 
+_NUMBER = re.compile(r" *[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)? *")
 _ADDRESS, _COUNT, _WORD = r"[\d.]{7,15}|[\da-f.]*:[\da-f:.]*", r"\d+|-", r"[^\t ]+"
 # Each field's name, type and values, in the order of Zeek's record Conn::Info. Scripts add theirs at the end.
 _CONN_LOG = [
@@ -58,7 +59,7 @@ def naming(names: Iterable[str], least: int) -> str:
 
 def csv_header(line: str, marks: str, wanted: Wanted, reading: Reading) -> Dialect | None:
     """The line as a header, under the delimiter that gives most of the wanted names. A row can hold one by chance."""
-    splits = {mark: _split(line, mark, reading) for mark in marks}
+    splits = {mark: split(line, mark, reading) for mark in marks}
     found = {mark: len(wanted.names.intersection(map(fold, cells))) for mark, cells in splits.items()}
     mark = max(marks, key=found.__getitem__)
     if found[mark] < min(2, len(wanted.names)) or (mark == " " and 2 * found[mark] < len(wanted.names)):
@@ -66,16 +67,31 @@ def csv_header(line: str, marks: str, wanted: Wanted, reading: Reading) -> Diale
     return _plain(splits[mark], mark, reading)
 
 
+def is_glued(names: Sequence[str], old: Sequence[str]) -> bool:
+    """Whether a would-be header begins with a cut line, as when its writer died and started again."""
+    if any(_NUMBER.fullmatch(name) for name in set(names) - set(old)):
+        return True
+    first, *rest = names[-len(old) :]
+    return bool(old[0]) and rest == list(old[1:]) and first != old[0] and first.endswith(old[0])
+
+
+def is_reordered(names: Sequence[str], old: Sequence[str]) -> bool:
+    """Whether the end of a glued line has a known column in another place. Its first name is lost in the cut."""
+    pairs = zip(map(fold, reversed(names)), map(fold, reversed(old[1:])), strict=False)
+    known = set(map(fold, old))
+    return any(name != before and name in known for name, before in pairs)
+
+
 def widest_split(line: str, marks: str, reading: Reading) -> list[str]:
     """The filled cells of a line that is no header. Spaces part the words of a title, so they do not count."""
-    splits = [_split(line, mark, reading) for mark in marks.replace(" ", "") or marks]
+    splits = [split(line, mark, reading) for mark in marks.replace(" ", "") or marks]
     return max(([cell for cell in cells if cell.strip()] for cells in splits), key=len)
 
 
 def numbered_columns(lines: Sequence[str], reading: Reading) -> Dialect:
     """For `data.header=false`: as many columns as most of the first lines have."""
     delimiter, rows = split_lines([line for line in lines[:HEAD_ROWS] if line.strip()], reading)
-    widths = Counter(len(_split(lines[0], delimiter, reading)) if delimiter == " " else len(row) for row, _ in rows)
+    widths = Counter(len(split(lines[0], delimiter, reading)) if delimiter == " " else len(row) for row, _ in rows)
     return _plain([""] * widths.most_common(1)[0][0], delimiter, reading)
 
 
@@ -94,7 +110,7 @@ def standard_conn_log(line: str, reading: Reading) -> Dialect | None:
     return zeek_dialect(fields + "\n" + "\t".join(["#types", *types]), reading)
 
 
-def _split(line: str, mark: str, reading: Reading) -> list[str]:
+def split(line: str, mark: str, reading: Reading) -> list[str]:
     _, rows = split_lines([unpadded(mark, line)], replace(reading, options={"delimiter": mark}))
     return rows[0][0]
 

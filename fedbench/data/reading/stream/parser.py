@@ -9,8 +9,9 @@ from pyarrow import csv
 from fedbench.core.arrays import Ints
 from fedbench.data.reading.delimited import OPEN_QUOTE, BlockParser
 from fedbench.data.reading.dialects import Dialect
-from fedbench.data.reading.headers import blank_rows
+from fedbench.data.reading.headers import blank_rows, extent
 from fedbench.data.reading.sheet import Batch, Reading
+from fedbench.data.reading.stream.headers import split
 from fedbench.data.reading.stream.skips import BadLines
 from fedbench.data.reading.text import MAX_LINE
 
@@ -42,13 +43,24 @@ class LineParser(BlockParser):
             if not self._may_close(record):
                 self.give_up_quote()
 
-    def continues(self, line: str) -> bool:
-        """Whether the line belongs to a quoted cell above it. A whole row does not, so a cut line holds up no other."""
+    def fits(self, record: str) -> bool:
+        """Whether it has a value for each column, and none beyond."""
+        if self.is_zeek:
+            cells = self.dialect.rewrite(record).split(self.dialect.delimiter)
+        else:
+            cells = split(record, self.dialect.delimiter, self.reading)
+        return len(cells) >= self.named and extent(cells) <= self.width
+
+    def continues(self, line: str, below: Sequence[str]) -> bool:
+        """Whether the line belongs to a quoted cell above it. `below` are the lines that have come after it.
+
+        A whole row does so only if those close the quote. Waiting for more would let a cut line hold up the others.
+        """
         if not self.open:
             return False
         number, record = self.open[0], f"{self.open[1]}\n{line}"
         is_row = line.count(self.dialect.delimiter) >= max(self.named - 1, 1)
-        if not self._is_closed(record) and (is_row or not self._may_close(record)):
+        if not self._is_closed(record) and not (self._closes_in(record, below) if is_row else self._may_close(record)):
             self.give_up_quote()
             return False
         self.open = None
@@ -74,6 +86,13 @@ class LineParser(BlockParser):
 
     def _is_closed(self, record: str) -> bool:
         return bool(self.closed.fullmatch(self.dialect.rewrite(record)))
+
+    def _closes_in(self, record: str, below: Sequence[str]) -> bool:
+        for line in below[: MOST_QUOTED_LINES - record.count("\n")]:
+            record += f"\n{line}"
+            if '"' in line and self._is_closed(record):
+                return self.fits(record)
+        return False
 
     def _may_close(self, record: str) -> bool:
         plain = self.dialect.rewrite(record)
