@@ -15,7 +15,14 @@ from fedbench.core.classes import Classes
 from fedbench.core.errors import InputError
 from fedbench.data.reading.stream import Stream
 from fedbench.results.model import load_model
-from fedbench.results.output import STANDARD_OUTPUT, Write, check_not_input, pipe_writer, table_writer
+from fedbench.results.output import (
+    STANDARD_OUTPUT,
+    Write,
+    check_holds_nothing,
+    check_not_input,
+    pipe_writer,
+    table_writer,
+)
 from fedbench.study.files import read_overrides
 
 STANDARD_INPUT = "-"
@@ -62,6 +69,7 @@ def _standard_input(out: str) -> Stream:
     descriptor = sys.stdin.fileno()
     if out not in STANDARD_OUTPUT:
         check_not_input(Path(out), descriptor)
+        check_holds_nothing(Path(out))
     # Not through `sys.stdin`, whose lock a waiting thread would still hold when Python exits.
     return Stream("standard input", partial(os.read, descriptor), partial(print, file=sys.stderr, flush=True))
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from fedbench.core.errors import InputError, blaming, suggest
 from fedbench.data.dataset import SiteCard
 from fedbench.data.encoding import Encoder, Feature
 from fedbench.data.reading import InputBatch, ReadOptions, fold, read_batches
-from fedbench.data.renaming import renamed_batch, with_old_names
+from fedbench.data.renaming import renamed_batch, renamed_columns, with_old_names
 from fedbench.data.traces import describe
 from fedbench.results.detector import Detector
 from fedbench.results.gaps import Gaps
@@ -83,8 +82,16 @@ class NewRows:
 
 
 class FileRows(NewRows):
-    def __init__(self, source: Path | pd.DataFrame, *how: Any) -> None:
-        super().__init__(*how)
+    def __init__(
+        self,
+        source: Path | pd.DataFrame,
+        detector: Detector,
+        options: ReadOptions,
+        rename: Mapping[str, str],
+        client: str | None,
+        keep: Sequence[str],
+    ) -> None:
+        super().__init__(detector, options, rename, client, keep)
         self.source = source
         self.notes: list[str] = []
         if self.detector.sites:
@@ -100,11 +107,27 @@ class FileRows(NewRows):
             columns |= dict.fromkeys(written.file_columns)
             batch = renamed_batch(written, self.rename, self.gaps.encoder.columns)
             self.gaps.add(batch)
-            if self._is_one_table and not batch.is_json:  # before any row goes to standard output
+            if self._is_one_table:  # before any row goes to standard output
+                if batch.is_json and self._lacks_any(columns, batch.file):
+                    self._read_ahead(columns)
                 self._check(columns, self.gaps.check_columns)
             yield batch
-        # Only now, since a column may first appear in a later file, or on a later line of JSON.
+        # Only now, since a column may first appear in a later file.
         self._check(columns, self.gaps.check)
+
+    def _lacks_any(self, columns: Collection[str], file: str) -> bool:
+        present = self.gaps.columns[file]
+        has_none = present.isdisjoint(map(fold, self.gaps.encoder.columns))
+        return has_none or not present.issuperset(map(fold, self.required)) or bool(self._not_kept(columns))
+
+    def _read_ahead(self, columns: dict[str, None]) -> None:
+        """A key of JSON may first appear on the last line, so this adds later lines' keys until none is lacking."""
+        for later in read_batches(self.source, {}, **self.options):
+            columns |= dict.fromkeys(later.file_columns)
+            names = renamed_columns(later.file_columns, self.rename, later.file)
+            self.gaps.columns[later.file].update(map(fold, names))
+            if not self._lacks_any(columns, later.file):
+                return
 
     @property
     def _is_one_table(self) -> bool:

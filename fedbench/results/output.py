@@ -45,6 +45,15 @@ def check_not_input(out: Path, source: Path | int) -> None:
         raise InputError(f"--out is '{out}', which is {part}the input. Name {fix}.")
 
 
+def check_holds_nothing(out: Path) -> None:
+    """A pipe hides where a stream comes from, so the file could be its source, or the alarms of an earlier one."""
+    if out.is_file() and out.stat().st_size:
+        raise InputError(
+            f"--out is '{out}', which is not empty, and a stream replaces no file. "
+            "Name a new file, or add to a text file with `--out - >> FILE`."
+        )
+
+
 @contextmanager
 def pipe_writer(pipe: IO[bytes], name: str, input_is_json: Callable[[], bool]) -> Iterator[Write]:
     """`name` is one of `STANDARD_OUTPUT`. Without an ending, JSON lines are answered in kind, and all else in CSV."""
@@ -55,13 +64,15 @@ def pipe_writer(pipe: IO[bytes], name: str, input_is_json: Callable[[], bool]) -
 def table_writer(out: Path, in_place: bool = False) -> Iterator[Write]:
     """Writes batches of scored rows. The file appears only when complete, so a failure leaves an earlier one whole.
 
-    A stream has no such moment. `in_place` replaces the file at the first rows, and keeps what is written.
+    A stream has no such moment. `in_place` starts a new or empty file at the first rows, and keeps what is written.
     """
     ending, compression = _format_of(out)
     out = out.resolve()  # a link is written through, not replaced
     partial = out.with_name(f".{uuid4().hex}.partial")
 
     def opened() -> Write:
+        if in_place:
+            check_holds_nothing(out)  # it may have been filled while the stream was silent
         path = partial.replace(out) if in_place else partial
         stream = closing.enter_context(pa.output_stream(path, compression))
         return _parquet(stream, closing) if ending in PARQUET else _text(stream, ending)

@@ -1,15 +1,15 @@
 """New rows from a stream. It may never end, so what a file is told at its end is told on the way."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from fedbench.core.errors import InputError, blaming
-from fedbench.data.reading import ColumnKind, InputBatch, fold
+from fedbench.data.reading import ColumnKind, InputBatch, ReadOptions, fold
 from fedbench.data.reading.stream import Stream, Wanted
 from fedbench.data.renaming import renamed_batch, renamed_columns, with_old_names
 from fedbench.data.wording import listed
+from fedbench.results.detector import Detector
 from fedbench.results.gaps import Gaps
 from fedbench.results.new_rows import NewRows
 
@@ -19,8 +19,16 @@ QUIET_SECONDS = 600.0  # before the same warning comes again
 
 
 class StreamRows(NewRows):
-    def __init__(self, stream: Stream, *how: Any) -> None:
-        super().__init__(*how)
+    def __init__(
+        self,
+        stream: Stream,
+        detector: Detector,
+        options: ReadOptions,
+        rename: Mapping[str, str],
+        client: str | None,
+        keep: Sequence[str],
+    ) -> None:
+        super().__init__(detector, options, rename, client, keep)
         self.stream = stream
         self.warned_at: dict[tuple[str, str], float] = {}
 
@@ -28,14 +36,11 @@ class StreamRows(NewRows):
         events: dict[str, ColumnKind] = {name: "number" for site in self.detector.sites for name in site.columns}
         kinds = with_old_names(events or self.detector.encoder.kinds, self.rename)
         wanted = Wanted(kinds, [each for name in self.keep for each in self._spellings(name)], self._check_columns)
-        for count, written in enumerate(self.stream.batches(wanted, LARGER * self.size, self.options)):
+        for written in self.stream.batches(wanted, LARGER * self.size, self.options):
             batch = renamed_batch(self._of_site(written), self.rename, self.gaps.encoder.columns)
             if self.gaps.rows.total() >= RECENT_ROWS:
                 self.gaps = Gaps(self.gaps.encoder)
             self.gaps.add(batch)
-            if not count:
-                with blaming(self.stream.name):
-                    self.gaps.check([])
             self._warn()
             yield batch
 
