@@ -20,6 +20,7 @@ from fedbench.core.errors import InputError
 from fedbench.data.reading import read_batches
 from fedbench.data.reading.stream import Stream, Wanted
 from fedbench.data.synthetic import write_synthetic
+from fedbench.results.output import table_writer
 from tests.tables import doc_blocks, flows, run
 
 MODEL = Path(__file__).parents[1] / "formats" / "2" / "run" / "runs" / "rf" / "0"
@@ -107,6 +108,110 @@ def test_a_new_header_holds_for_the_lines_below_it():
     assert read(ZEEK + "#fields\tproto\tsize\nb\t2\n")[0][-1] == [2, 2, "b"]
 
 
+def however_it_arrives(*lines, **options):
+    """The rows and messages, which must be the same line by line and all at once."""
+    lines = [line.encode() if isinstance(line, str) else line for line in lines]
+    rows, said = read(*lines, **options)
+    assert read(b"".join(lines), **options)[0] == rows
+    return rows, said
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    ["b,2,t{0}", "b,2,{0}", "b{0}", "b,{0}", "id,si{0}", "id,size,proto\n"],
+)
+def test_a_damaged_header_is_a_bad_line(damaged):
+    header = "id,size,proto,note\n"
+    rows, (note,) = however_it_arrives(header, "a,1,x,n\n", damaged.format(header), "c,3,z,n\n")
+    assert rows == [[0, 1, "x"], [2, 3, "z"]]
+    assert "skipped line 3" in note
+
+
+def test_a_change_of_header_is_noted_and_never_guessed():
+    rows, (note,) = however_it_arrives("size,proto\n", "1,a\n", "size,proto\n", "id,size,proto\n", "x,2,b\n")
+    assert rows == [[0, 1, "a"], [1, 2, "b"]]
+    assert "line 4 is a new header" in note
+    assert "line 7 is a new header" in read(ZEEK + "#fields\tproto\tsize\nb\t2\n")[1][0]
+    assert read(ZEEK + "3\ttc" + ZEEK)[0][2] == [3, 1, "tcp"]
+    with pytest.raises(InputError, match="header with other columns"):
+        read("id,size,proto\na,1,x\nb,2,tid,proto,size\nc,y,3\n")
+
+
+def test_a_damaged_line_settles_no_charset():
+    rows, (note,) = however_it_arrives("size,proto\n", b"M\xc3\n", "1,Müller\n", "2,日本\n")
+    assert rows == [[1, 1, "Müller"], [2, 2, "日本"]]
+    assert "skipped line 2" in note
+    russian = "1,Привет большой мир\n"
+    rows, _ = however_it_arrives("size,proto\n", b"\xe9t\xe9\n", russian.encode("cp1251"), "2,é\n")
+    assert rows == [[1, 1, russian[2:-1]], [2, 2, "é"]]
+
+
+def test_one_cell_settles_no_decimal_mark():
+    for later in (["1.250,b\n"], ["1.5,b\n", "1.250,b\n"]):
+        rows, said = read("size,proto\n", '"2,5",a\n', *later)
+        assert rows[-1][1] == 1.25
+        assert "from here on" in said[-1]
+    assert read("size;proto\n", "2,5;a\n", "1.250;b\n", likely_decimal=".")[0][-1][1] == 1.25
+    assert read("size;proto\n", *["2,5;a\n"] * 3, "1.250;b\n", likely_decimal=".")[0][-1][1] == 1250
+
+
+def test_the_first_spelling_of_a_json_key_is_the_column(tmp_path):
+    lines = ['{"size": 1, "Size": 9}\n', '{"SIZE": 2}\n', '{"size": 3}\n']
+    (tmp_path / "a").write_text("".join(lines))
+    rows, (note,) = however_it_arrives(*lines)
+    assert rows == rows_of(read_batches(tmp_path / "a", KINDS)) == [[0, 1, None], [1, None, None], [2, 3, None]]
+    assert "'Size' is not read" in note
+
+
+def test_a_row_inside_a_quoted_cell_is_no_row():
+    assert read('size,proto\n1,"a\n2,b\n3,c\nd"\n4,e\n') == ([[0, 1, "a 2,b 3,c d"], [1, 4, "e"]], [])
+    assert read('size,proto\n1,"cut\n2,b\n3,"c"\n')[0] == [[1, 2, "b"], [2, 3, "c"]]
+
+
+def test_zeeks_comments_mean_nothing_below_a_csv_header():
+    rows, _ = however_it_arrives("proto,size\n", "#types x,1\n", "#fields changed here\n", "b,2\n")
+    assert rows == [[0, 1, "#types x"], [1, 2, "b"]]
+
+
+def test_a_cut_first_line_is_skipped():
+    for cut in (CONN[12:], CONN[-3:]):
+        rows, said = however_it_arrives(f"{cut}\n", f"{CONN}\n", kinds={"orig_bytes": "number"})
+        assert rows == [[1, 7]]
+        assert "skipped line 1" in said[-1]
+    assert however_it_arrives("true}\n", '{"size": 2}\n')[0] == [[1, 2, None]]
+    assert however_it_arrives("size,proto,{x}\n", "1,a,b\n")[0] == [[0, 1, "a"]]
+    with pytest.raises(InputError, match="no header"):
+        read("1,a,b\n", "2,a,b\n", CSV)
+
+
+def test_words_in_the_first_rows_are_only_warned_of():
+    said = []
+    assert len(next(tables([pd.read_csv(ROWS)[:2].assign(size="big").to_csv(index=False)], said))) == 2
+    assert "2 of 2 values of 'size' are unreadable" in said[0]
+
+
+def test_a_stream_replaces_no_file(piped):
+    Path("a.csv").touch()
+    assert piped(ROWS.read_text(), "predict", MODEL, "-", "--out", "a.csv").status == 0
+    before = Path("a.csv").read_text()
+    done = piped(ROWS.read_text(), "predict", MODEL, "-", "--out", "a.csv")
+    assert (done.status, ">> FILE" in done.err) == (2, True)
+    with pytest.raises(InputError, match="not empty"), table_writer(Path("a.csv"), in_place=True) as write:
+        write(pd.DataFrame({"row": [0]}))
+    assert Path("a.csv").read_text() == before
+
+
+def test_a_json_file_that_lacks_a_column_gives_no_row(cli, monkeypatch):
+    monkeypatch.setattr("fedbench.data.reading.records.JSON_BLOCK", 1)
+    rows = pd.read_csv(ROWS)[:2]
+    lacking = rows.drop(columns="size").to_json(orient="records", lines=True)
+    Path("a.jsonl").write_text(lacking)
+    done = cli("predict", MODEL, "a.jsonl", "--out", "-")
+    assert (done.status, done.out, "lacks: size" in done.err) == (2, "", True)
+    Path("a.jsonl").write_text(lacking + rows.assign(late=1).to_json(orient="records", lines=True))
+    assert len(cli("predict", MODEL, "a.jsonl", "--out", "-", "--keep", "late").out.splitlines()) == 4
+
+
 def test_only_values_that_fit_are_taken_for_a_conn_log():
     kinds = {"orig_bytes": "number", "history": "text"}
     for ending in ("", "\t6", "   Benign   -"):
@@ -173,8 +278,8 @@ def test_kept_cells_stay_as_written_and_stay_text(piped):
         assert piped(text, "predict", MODEL, "-", "--out", out, "--keep", "row").status == 0
     assert [json.loads(line)["input_row"] for line in Path("a.jsonl").read_text().splitlines()] == cells
     assert pd.read_csv("a.csv", dtype=str)["input_row"].tolist() == [*cells[:-2], "'=cmd|calc", "'@a"]
-    assert piped("a,b,c,d,e\n", "predict", MODEL, "-", "--out", "a.csv").status == 2
-    assert len(pd.read_csv("a.csv")) == len(cells)
+    assert piped("a,b,c,d,e\n", "predict", MODEL, "-", "--out", "b.csv").status == 2
+    assert not Path("b.csv").exists()
 
 
 def test_windows_of_traces_span_what_arrives(workspace):
