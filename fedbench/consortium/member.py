@@ -82,7 +82,7 @@ class Member:
             )
         self.policy.check_sites(len(self.kit.sites))
         self.say(f"The coordinator runs '{hello.study}': {', '.join(hello.plans)}.")
-        costs = {}
+        costs: dict[tuple[str, int], float] = {}
         for variant, plan in hello.plans.items():
             study_keys = plan.pop("data", {})
             settings = settings_from(plan, data_for(self.keys, study_keys))

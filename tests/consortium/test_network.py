@@ -26,11 +26,13 @@ psutil = pytest.importorskip("psutil")
 pytestmark = pytest.mark.filterwarnings("ignore:ssl_context is deprecated")
 
 PARTY = """
-import sys, time
+import signal, sys, time
 from pathlib import Path
 from fedbench.consortium.kits import Kit
 from fedbench.consortium.network import Hub, Spoke
 from dataclasses import replace
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job inherits it as ignored
 
 def handle(request):
     print("busy", flush=True)

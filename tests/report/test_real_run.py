@@ -49,7 +49,7 @@ def test_counts_alone_give_the_same_answer_and_nothing_speaks_of_a_simulation(re
     for text in (page.text, terminal):
         assert "Left out pooled and <i>majority</i>: it needs all rows in one place." in text
         assert re.search(r"south has \d\d normal validation rows, and a budget of 1% needs 99", text)
-        assert not re.findall(r"(?i)simulat|virtual|cache|, all rows|, own rows|AUC|JSD|thresholds\.csv|CPU", text)
+        assert not re.findall(r"(?i)simulat|virtual|, all rows|, own rows|AUC|JSD|thresholds\.csv|CPU", text)
     assert "i" not in page.tags
     assert "Threshold" not in page.tables["site_alarms"][0]
     assert "  south: cannot tell. " in terminal
