@@ -15,7 +15,7 @@ variants:
     <<: &skewed {data: {split: random}, partition: {kind: dirichlet, alpha: 0.1}}
     privacy: {epsilon: 1}
   skewed_epsilon_8: {<<: *skewed, privacy: {epsilon: 8}}
-  skewed_neither: {<<: *skewed, privacy: {epsilon: null, clip: null}}
+  skewed_clipping: {<<: *skewed, privacy: {epsilon: null, clip: 1}}  # unclipped, this step size collapses under skew
   # The trees keep what a secure sum needs, whatever the networks are changed to.
   trees_epsilon_1:
     <<: &trees

@@ -13,10 +13,11 @@ LEAKAGE = "membership_auc"
 
 def cost_of_privacy(report: Report) -> list[str]:
     """Only where each federated variant is there to compare levels of privacy, or it is one question of several."""
-    found = [family for family in families(report) if unprotected(family) and by_strictness(family)]
+    found = [family for family in families(report) if by_strictness(family)]
     if any(all(variant not in family for family in found) for variant in report.select(roles=["federated"])):
         return []
-    for family in found:
+    # The best first: against a baseline that failed, privacy would seem free.
+    for family in sorted(found, key=lambda family: -_unprotected_score(report, family)):
         if (baseline := unprotected(family)) and (
             private := on_same_rows(report, baseline, _of_one_kind(by_strictness(family)))
         ):
@@ -24,6 +25,11 @@ def cost_of_privacy(report: Report) -> list[str]:
             cost = against + _cost(report, baseline, private)
             return [cost, *_protection(report, baseline, private[0]), *_best_at(report, private[0], found)]
     return []
+
+
+def _unprotected_score(report: Report, family: list[Variant]) -> float:
+    baseline = unprotected(family)
+    return report.number(baseline.name, METRIC).mean if baseline else 0
 
 
 def _best_at(report: Report, strictest: Variant, found: list[list[Variant]]) -> list[str]:
