@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from fedbench.evaluation.metrics import NAN
 from fedbench.report.context import TRAINED, Report, Variant
 
+DP_SGD = "DP-SGD"
+
 
 def privacy_setting(variant: Variant, key: str) -> float:
     return float(variant.settings["privacy"][key] or NAN)
@@ -17,7 +19,7 @@ def has_privacy(variant: Variant, *keys: str) -> bool:
 def mechanism(variant: Variant) -> str:
     """Where its noise comes from, in a legend's words."""
     if variant.reads("train.batch_size"):
-        return "DP-SGD"
+        return DP_SGD
     return "noise shared under masks" if variant.settings["privacy"].get("secure_sum") else "all noise at each client"
 
 

@@ -10,7 +10,15 @@ from fedbench.evaluation.metrics import NAN
 from fedbench.report.context import Report, Variant
 from fedbench.report.descriptions import model_of, skew_label
 from fedbench.report.drawing import label, legend, panels
-from fedbench.report.families import by_strictness, families, has_privacy, mechanism, privacy_setting, unprotected
+from fedbench.report.families import (
+    DP_SGD,
+    by_strictness,
+    families,
+    has_privacy,
+    mechanism,
+    privacy_setting,
+    unprotected,
+)
 from fedbench.report.looks import styles
 from fedbench.report.measures import heading, mean_and_sd
 from fedbench.report.notes import spread_note
@@ -114,7 +122,8 @@ def _draw(axes: Axes, report: Report, family: Sequence[Variant], metric: str) ->
     }
     for variant in (variant for variant in family if variant not in private):
         level, colour = report.number(variant.name, metric), looks[variant.name]["color"]
-        words, dashes = ("no noise", "--") if has_privacy(variant, "clip") else ("no noise or clipping", "-.")
+        clips = has_privacy(variant, "clip") or mechanism(variant) != DP_SGD  # as random trees always do
+        words, dashes = ("no noise", "--") if clips else ("no noise or clipping", "-.")
         if level.sd > 0:
             axes.axhspan(level.mean - level.sd, level.mean + level.sd, color=colour, alpha=0.1, linewidth=0)
         key[f"{label(variant.label)} ({words})"] = axes.axhline(level.mean, color=colour, linestyle=dashes, linewidth=1)
