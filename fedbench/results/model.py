@@ -57,7 +57,7 @@ class SavedModel:
         detector, client = self._detector, self._client(client)
         reasons = Reasons(detector, client, explain) if explain else None
         how = detector, self._options(data), self._rename(data), client, keep
-        rows = StreamRows(source, *how) if isinstance(source, Stream) else FileRows(source, *how)
+        rows = StreamRows(*how, source) if isinstance(source, Stream) else FileRows(*how, source)
         return RowScoring(detector, rows, client, reasons)
 
     def _options(self, data: Mapping[str, Any]) -> ReadOptions:

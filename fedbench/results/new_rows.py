@@ -1,6 +1,7 @@
 """New rows for a stored model, a batch at a time: the rows themselves, or for a model of traces, their windows."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
@@ -20,22 +21,21 @@ from fedbench.results.gaps import Gaps
 BATCH_CELLS = 1_000_000  # rows times features and classes, which bounds the memory that scoring takes
 
 
+@dataclass
 class NewRows:
     """What a file and a stream have in common."""
 
-    def __init__(
-        self,
-        detector: Detector,
-        options: ReadOptions,
-        rename: Mapping[str, str],
-        client: str | None,
-        keep: Sequence[str],
-    ) -> None:
-        self.detector, self.options, self.rename, self.client = detector, options, rename, client
-        self.keep = list({fold(name): name for name in keep}.values())
+    detector: Detector
+    options: ReadOptions
+    rename: Mapping[str, str]
+    client: str | None
+    keep: Sequence[str]
+
+    def __post_init__(self) -> None:
+        self.keep = list({fold(name): name for name in self.keep}.values())
         self.site: SiteCard | None = None
         self.is_json = False  # whether the first batch was JSON lines
-        encoder = detector.encoder
+        detector, encoder = self.detector, self.detector.encoder
         self.required = [name for name in encoder.columns if fold(name) not in map(fold, detector.optional)]
         self.size = max(1, BATCH_CELLS // (len(encoder.features) + len(detector.classes)))
         self.gaps = Gaps(encoder)
@@ -81,21 +81,15 @@ class NewRows:
             raise InputError(f"--keep names '{name}', which the data lacks. {suggest(name, columns)}")
 
 
+@dataclass
 class FileRows(NewRows):
-    def __init__(
-        self,
-        source: Path | pd.DataFrame,
-        detector: Detector,
-        options: ReadOptions,
-        rename: Mapping[str, str],
-        client: str | None,
-        keep: Sequence[str],
-    ) -> None:
-        super().__init__(detector, options, rename, client, keep)
-        self.source = source
+    source: Path | pd.DataFrame
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self.notes: list[str] = []
         if self.detector.sites:
-            first = next(read_batches(source, {}, **self.options))
+            first = next(read_batches(self.source, {}, **self.options))
             self._choose_site(renamed_batch(first, self.rename, []).file_columns)
 
     def warnings(self) -> list[str]:

@@ -1,15 +1,14 @@
 """New rows from a stream. It may never end, so what a file is told at its end is told on the way."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from fedbench.core.errors import InputError, blaming
-from fedbench.data.reading import ColumnKind, InputBatch, ReadOptions, fold
+from fedbench.data.reading import ColumnKind, InputBatch, fold
 from fedbench.data.reading.stream import Stream, Wanted
 from fedbench.data.renaming import renamed_batch, renamed_columns, with_old_names
 from fedbench.data.wording import listed
-from fedbench.results.detector import Detector
 from fedbench.results.gaps import Gaps
 from fedbench.results.new_rows import NewRows
 
@@ -18,19 +17,10 @@ RECENT_ROWS = 10_000  # counts start again after these, or a month of sound rows
 QUIET_SECONDS = 600.0  # before the same warning comes again
 
 
+@dataclass
 class StreamRows(NewRows):
-    def __init__(
-        self,
-        stream: Stream,
-        detector: Detector,
-        options: ReadOptions,
-        rename: Mapping[str, str],
-        client: str | None,
-        keep: Sequence[str],
-    ) -> None:
-        super().__init__(detector, options, rename, client, keep)
-        self.stream = stream
-        self.warned_at: dict[tuple[str, str], float] = {}
+    stream: Stream
+    warned_at: dict[tuple[str, str], float] = field(default_factory=dict)
 
     def _batches(self) -> Iterator[InputBatch]:
         events: dict[str, ColumnKind] = {name: "number" for site in self.detector.sites for name in site.columns}
