@@ -2,20 +2,22 @@
 
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 
-from fedbench.core.arrays import Array, Floats, Matrix, Vector
+from fedbench.core.arrays import Array, Floats, Ints, Matrix, Vector
 from fedbench.core.errors import InputError
 from fedbench.core.plugins import Plugin, describe
 from fedbench.models.base import Iterative, Model, Predictor
 from fedbench.models.learner import Learner, Train
 
 BLOCK = 384  # rows at a time; a multiple of every matrix kernel's tile, so that no row is an edge case
+LANES = 16  # rows that are this far apart have the same alignment in memory, whatever their width
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,27 @@ class Custom:
         name, sizes, keys = json.loads(str(self.call))
         module = Plugin("the saved model's module", self.source.tobytes(), name).load()
         learner = _learner(partial(module, *sizes, **keys), Train())
-        # PyTorch rounds differently for each number of rows, so it always gets the same number.
-        padded = np.pad(x, [(0, BLOCK - len(x) % BLOCK), (0, 0)])
-        blocks = [learner.outputs(self.weights, block) for block in np.split(padded, len(padded) // BLOCK)]
-        return np.concatenate(blocks, dtype=np.float64)[: len(x)]
+        out = np.empty((len(x), sizes[1]))
+        for rows, places in _blocks(x):
+            block = np.zeros((BLOCK, x.shape[1]), x.dtype)
+            block[places] = x[rows]
+            out[rows] = learner.outputs(self.weights, block)[places]
+        return out
+
+
+def _blocks(x: Matrix) -> Iterator[tuple[Ints, Ints]]:
+    """The rows of each block, and their places in it.
+
+    PyTorch's rounding depends on the number of rows, and on some processors on each row's alignment. So all blocks
+    have one size, and a row's own values choose its lane.
+    """
+    lanes = np.array([crc32(row.tobytes()) % LANES for row in x])
+    queues = [np.flatnonzero(lanes == lane) for lane in range(LANES)]
+    step = BLOCK // LANES
+    for start in range(0, max(map(len, queues)), step):
+        taken = [queue[start : start + step] for queue in queues]
+        places = [lane + LANES * np.arange(len(rows)) for lane, rows in enumerate(taken)]
+        yield np.concatenate(taken), np.concatenate(places)
 
 
 def _learner(build: Callable[[], Any], train: Train) -> Learner:
