@@ -23,17 +23,11 @@ JSON_BLOCK = 4 << 20  # characters
 NOT_AN_OBJECT = (
     "is not a whole JSON object. Put one complete object on each line (`jq -c '.[]'` does that to an array)."
 )
-Record = dict[str, str | None]
+Value = str | bytes | None  # bytes are a number or a boolean, as written, but apart from strings
+Record = dict[str, Value]
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
-
-
-class _Unquoted(str):
-    """A JSON number or boolean, as written, but apart from strings."""
-
-    __slots__ = ()
-
-
-_JSON = json.JSONDecoder(parse_float=_Unquoted, parse_int=_Unquoted, parse_constant=_Unquoted)
+_JSON = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode)
+_FINISHED = frozenset((str, bytes, type(None)))  # the types that need no flattening
 
 
 def frame_sheet(frame: pd.DataFrame) -> Sheet:
@@ -144,17 +138,16 @@ def _read_json_lines(file: TextFile, reading: Reading) -> Iterator[Batch]:
 
 
 def json_batch(records: Sequence[Record], names: Sequence[str]) -> Batch:
-    columns = [[record.get(name) for record in records] for name in names]
-    strings = frozenset(k for k, cells in enumerate(columns) if str in map(type, cells))
-    return Batch(names, [_json_cells(cells, k in strings) for k, cells in enumerate(columns)], strings)
+    columns = [[record.get(name) or None for record in records] for name in names]
+    types = [set(map(type, cells)) for cells in columns]
+    strings = frozenset(place for place, found in enumerate(types) if str in found)
+    return Batch(names, list(map(_json_cells, columns, types)), strings)
 
 
-def _json_cells(cells: list[str | None], has_strings: bool) -> pa.Array:
-    if not has_strings or _Unquoted not in map(type, cells):
+def _json_cells(cells: list[Value], types: set[type]) -> pa.Array:
+    if not types >= {bytes, str}:
         return pa.array(cells, pa.string())
-    parts = [
-        pa.array([cell if type(cell) is kind else None for cell in cells], pa.string()) for kind in (_Unquoted, str)
-    ]
+    parts = [pa.array([cell if type(cell) is kind else None for cell in cells], pa.string()) for kind in (bytes, str)]
     return pa.StructArray.from_arrays(parts, ["numbers", "strings"])
 
 
@@ -163,8 +156,10 @@ def json_record(text: str) -> Record | None:
     try:
         record = _JSON.decode(text.lstrip("\ufeff"))
         if "\\ud" in text or "\\uD" in text:
-            json.dumps(record, ensure_ascii=False).encode()  # half of a surrogate pair is no text
-        return dict(_flatten(record, "")) if isinstance(record, dict) else None
+            json.dumps(record, ensure_ascii=False, default=bytes.decode).encode()  # half of a surrogate pair is no text
+        if not isinstance(record, dict):
+            return None
+        return record if _FINISHED.issuperset(map(type, record.values())) else dict(_flatten(record, ""))
     except (ValueError, RecursionError):
         return None
 
@@ -176,14 +171,25 @@ def _sound_record(text: str, line: int, reading: Reading) -> Record:
     return record
 
 
-def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | None]]:
+def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Value]]:
     for key, value in record.items():
-        if isinstance(value, dict):
+        if type(value) in _FINISHED:
+            yield prefix + key, value
+        elif isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{key}.")
         elif isinstance(value, list):
-            yield prefix + key, str(_text(value)) or None
+            yield prefix + key, _text(_without_bytes(value))
         else:
-            yield prefix + key, _Unquoted(str(value).lower()) if isinstance(value, bool) else value or None
+            yield prefix + key, b"true" if value else b"false"
+
+
+def _without_bytes(value: Any) -> Any:
+    """An object in a list is kept as its text, which must not show how its numbers were held."""
+    if isinstance(value, dict):
+        return {key: _without_bytes(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_bytes, value))
+    return value.decode() if isinstance(value, bytes) else value
 
 
 def workbook_sheet(content: Opener, reading: Reading) -> Sheet:

@@ -43,7 +43,7 @@ class JsonLines:
         return json_record(line) is not None
 
     def feed(self, lines: Sequence[str], first: int) -> Iterator[Arrived]:
-        records, numbers, keys = [], [], dict[str, str | None]()
+        records, numbers, keys = [], [], dict[str, object]()
         for number, line in enumerate(lines, first):
             record = json_record(line)
             if record is not None:
