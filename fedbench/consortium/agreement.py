@@ -43,7 +43,7 @@ def agree(offers: Mapping[str, Offer]) -> Agreement:
         for column in offer.columns:
             found.setdefault(fold(column.name), {})[site] = column
     spelling = {key: next(iter(own.values())).name for key, own in found.items()}
-    dropped = count_votes([_folded(offer.vote) for offer in offers.values()])
+    dropped = count_votes([offer.vote.folded() for offer in offers.values()])
     used = {spelling[key]: found[key] for key in sorted(found) if key not in dropped}
     if faults := [*_missing(used, offers), *_of_two_types(used, offers)]:
         raise InputError(
@@ -59,10 +59,6 @@ def agree(offers: Mapping[str, Offer]) -> Agreement:
         normal=tuple(normal),
         attacks=tuple(attacks),
     )
-
-
-def _folded(vote: Vote) -> Vote:
-    return Vote(dropped={fold(name): why for name, why in vote.dropped.items()}, cleared=tuple(map(fold, vote.cleared)))
 
 
 def _missing(used: Mapping[str, Mapping[str, Column]], offers: Mapping[str, Offer]) -> Iterator[str]:

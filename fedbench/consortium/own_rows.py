@@ -37,15 +37,15 @@ class OwnRows:
             meta = self.labelled.meta
             meta["site"] = pd.Categorical.from_codes(np.zeros(len(meta), int), [name])
             arrange(self._timed(settings), settings, seed=0)
-        self.offer = self._offer()
+        self.offer = self._offer(settings)
 
-    def _offer(self) -> Offer:
+    def _offer(self, settings: Data) -> Offer:
         card, classes, meta = self.labelled.card, self.labelled.classes, self.labelled.meta
         frame = self.table.frame.drop(columns=card.label, errors="ignore").loc[meta.index]
         return Offer(
             columns=tuple(Column.of(column) for _, column in frame.items()),
             measurements=tuple(name for name, c in frame.items() if not is_text(c) and c.nunique() > MOST_CODES),
-            vote=Vote.of(frame, meta["y"].to_numpy(), card.dropped),
+            vote=Vote.of(frame, meta["y"].to_numpy(), classes.normal, card.dropped, settings.keep),
             normal=classes.names[: classes.normal],
             attacks=classes.names[classes.normal :],
         )

@@ -117,13 +117,16 @@ def _epoch_share(values: pd.Series) -> float:
     return max(float(values.between(unit, 2.1 * unit, "neither").mean()) for unit in (1e9, 1e12, 1e15, 1e18))
 
 
-def restates(column: pd.Series, y: Ints, normal: int) -> bool:
+def is_named_as_label(column: str) -> bool:
+    name = [word.rstrip("0123456789") for word in words(column)]
+    return bool(LABEL_WORDS.intersection(name)) or name in (["type"], ["family"], ["traffic"], ["traffic", "type"])
+
+
+def restates(column: pd.Series, y: Ints, normal: int, rows_a_value: int = 10) -> bool:
     """Whether a column is the label again: in other words, coarser (attack or not) or finer (subtypes)."""
-    name = [word.rstrip("0123456789") for word in words(str(column.name))]
-    named = bool(LABEL_WORDS.intersection(name)) or name in (["type"], ["family"], ["traffic"], ["traffic", "type"])
-    classes = int(y.max()) + 1
+    named, classes = is_named_as_label(str(column.name)), int(y.max()) + 1
     # A measurement may separate the classes honestly, so only a few distinct values count as a code.
-    most = min(1000, max(classes, len(y) // 10)) if named or is_text(column) else classes
+    most = min(1000, max(classes, len(y) // rows_a_value)) if named or is_text(column) else classes
     if len(pd.unique(column.values[:5000])) > most:
         return False
     codes, values = pd.factorize(column, use_na_sentinel=False)

@@ -136,7 +136,7 @@ def label_table(
     reserved |= {find_column(frame.columns, name, "data.time"): "time" for name in settings.time}
     judge = partial(unusable, label=label, settings=settings, layout=layout, reserved=reserved)
     if each_site:
-        card.dropped = count_votes(list(_votes(frame.drop(columns=label), y, classes, meta["site"], judge)))
+        card.dropped = count_votes(list(_votes(frame.drop(columns=label), y, classes, meta["site"], judge, settings)))
     else:
         card.dropped = judge(frame.drop(columns=label), y=y, classes=classes)
     features = frame.drop(columns=[label, *card.dropped])
@@ -150,14 +150,19 @@ def label_table(
 
 
 def _votes(
-    frame: pd.DataFrame, y: Ints, classes: Classes, site: pd.Series, judge: Callable[..., dict[str, str]]
+    frame: pd.DataFrame,
+    y: Ints,
+    classes: Classes,
+    site: pd.Series,
+    judge: Callable[..., dict[str, str]],
+    settings: Data,
 ) -> Iterator[Vote]:
     """A site knows only its own categories and classes."""
     for rows in site.groupby(site, observed=True).indices.values():
         own = frame.iloc[rows].apply(lambda c: c.cat.remove_unused_categories() if is_text(c) else c)
         present, own_y = np.unique(y[rows], return_inverse=True)
         own_classes = Classes(tuple(classes.names[c] for c in present), int(np.sum(present < classes.normal)))
-        yield Vote.of(own, own_y, judge(own, y=own_y, classes=own_classes))
+        yield Vote.of(own, own_y, own_classes.normal, judge(own, y=own_y, classes=own_classes), settings.keep)
 
 
 def _classes(meta: pd.DataFrame, settings: Data, card: Card, least: int) -> tuple[Ints, Classes]:

@@ -1,33 +1,55 @@
 """Which columns are dropped when each site can judge only its own rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import pandas as pd
 
 from fedbench.core.arrays import Ints
 from fedbench.core.settings import Section
+from fedbench.data.columns import is_named_as_label, restates
 from fedbench.data.dropping import OF_THE_LABEL
+from fedbench.data.reading import fold
+
+UNCHECKED = "is named like a label, and no site has both normal rows and attacks to check it"
 
 
 class Vote(Section):
     dropped: dict[str, str]  # column to reason, by the site's own rows
     cleared: tuple[str, ...]  # the columns that vary there, as do the classes, and still are no form of the label
+    unchecked: tuple[str, ...]  # those named like a label, at a site whose classes could not show that they are one
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, y: Ints, dropped: dict[str, str]) -> "Vote":
-        varying = [name for name, column in frame.items() if y.min() < y.max() and column.nunique(dropna=False) > 1]
-        return cls(dropped=dropped, cleared=tuple(name for name in varying if name not in dropped))
+    def of(cls, frame: pd.DataFrame, y: Ints, normal: int, dropped: dict[str, str], keep: Collection[str]) -> "Vote":
+        """`y` numbers the site's own classes, and the first `normal` of them are normal."""
+        left = [str(name) for name in frame.columns if name not in dropped]
+        cleared = [name for name in left if y.min() < y.max() and _disagrees(frame[name], y, normal)]
+        one_sided, kept = not y.min() < normal <= y.max(), set(map(fold, keep))
+        unchecked = [name for name in left if one_sided and is_named_as_label(name) and fold(name) not in kept]
+        return cls(dropped=dropped, cleared=tuple(cleared), unchecked=tuple(unchecked))
 
     @property
     def vetoed(self) -> list[str]:
         """The columns that the site keeps to itself, whatever the others say, such as its identifiers."""
         return [name for name, reason in self.dropped.items() if reason not in OF_THE_LABEL]
 
+    def folded(self) -> "Vote":
+        return Vote(
+            dropped={fold(name): why for name, why in self.dropped.items()},
+            cleared=tuple(map(fold, self.cleared)),
+            unchecked=tuple(map(fold, self.unchecked)),
+        )
+
+
+def _disagrees(column: pd.Series, y: Ints, normal: int) -> bool:
+    """A site with too few rows to call a match a label has not thereby shown that it is none."""
+    return column.nunique(dropna=False) > 1 and not restates(column, y, normal, rows_a_value=1)
+
 
 def count_votes(votes: Sequence[Vote]) -> dict[str, str]:
     """Column to reason. At a site with few classes an honest column can match the label, so another may clear it."""
     cleared = {name for vote in votes for name in vote.cleared}
-    dropped: dict[str, str] = {}
+    unchecked = [name for name in votes[0].unchecked if all(name in vote.unchecked for vote in votes)]
+    dropped = {name: UNCHECKED for name in unchecked if name not in cleared}
     for vote in reversed(votes):
         dropped |= {name: why for name, why in vote.dropped.items() if why not in OF_THE_LABEL or name not in cleared}
     return dropped
