@@ -5,7 +5,7 @@ the second adds up its values and their squares. Three more close in on the medi
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from math import ldexp, sqrt
+from math import isqrt, ldexp, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +25,10 @@ Total = Callable[[str, int, Ints], Ints]  # all sites' sum, given the task, its 
 # A magnitude is four binary exponents. The first cell counts missing values, and the second zeros.
 STEP, LOWEST_EXPONENT = 4, -1076
 MAGNITUDES = 2 + (1024 - LOWEST_EXPONENT) // STEP
-BITS = 30  # of a number in its column's unit. Its square is sent in two halves, so that no sum overflows
-CELLS, WIDTHS = 256, (1 << 24, 1 << 16, 1 << 8)  # each count for the median cuts up one cell of the last
+DIGIT = 15  # bits. A number is summed as three digits, and its square as five, so that no sum overflows
+BITS, DIGITS = 3 * DIGIT, 3 + 5
+LARGEST = (1 << BITS) - 1  # in a column's unit
+CELLS, WIDTHS = 256, (1 << 16, 1 << 8, 1)  # each count for the median cuts up one cell of the last
 
 
 class ColumnSums:
@@ -48,7 +50,7 @@ class ColumnSums:
 
     def _whole(self, column: Column, exponent: int) -> Ints:
         values = self._values(column)
-        return np.rint(np.ldexp(values[~np.isnan(values)], BITS - exponent)).astype(np.int64)
+        return np.rint(np.ldexp(values[~np.isnan(values)], BITS - exponent)).astype(np.int64).clip(-LARGEST, LARGEST)
 
     def _counts(self, column: Column) -> Ints:
         values = self._values(column)
@@ -59,8 +61,14 @@ class ColumnSums:
 
 
 def _moments(whole: Ints) -> Ints:
-    high, low = np.divmod(whole**2, 1 << BITS)
-    return np.array([whole.sum(), high.sum(), low.sum()])
+    """The digits of the sum and of the sum of squares, lowest first, with nothing carried."""
+    rest, a = np.divmod(whole, 1 << DIGIT)
+    c, b = np.divmod(rest, 1 << DIGIT)
+    return np.array([a.sum(), b.sum(), c.sum(), a @ a, 2 * (a @ b), 2 * (a @ c) + b @ b, 2 * (b @ c), c @ c])
+
+
+def _carried(digits: Sequence[int]) -> int:
+    return sum(digit << DIGIT * place for place, digit in enumerate(digits))
 
 
 def _cells(whole: Ints, start: int, width: int) -> Ints:
@@ -76,7 +84,12 @@ class Totals(NamedTuple):
     known: int
     first: int  # the sum of the known values
     second: int  # and of their squares
-    fill: int
+    fill: int = 0
+
+    @property
+    def spread(self) -> int:
+        """The known values' variance, times the square of their number."""
+        return self.known * self.second - self.first**2
 
 
 def encoder_from_sums(columns: Sequence[Column], settings: Data, total: Total) -> tuple[Encoder, dict[str, str]]:
@@ -100,30 +113,44 @@ def encoder_from_sums(columns: Sequence[Column], settings: Data, total: Total) -
     return Encoder(features=tuple(features), shares=shares), dropped
 
 
-def _totals(counts: list[Ints], settings: Data, total: Total) -> Iterator[Totals]:
+def _totals(counts: list[Ints], settings: Data, total: Total) -> list[Totals]:
     if not counts:
-        return
+        return []
     exponents = np.array([LOWEST_EXPONENT + STEP * (np.flatnonzero(own).max(initial=1) - 1) for own in counts])
-    moments = total(MOMENTS, 3 * len(counts), exponents[:, None]).reshape(-1, 3).tolist()
-    fills = _medians(exponents, total) if settings.fill == "median" else np.zeros_like(exponents)
-    for own, exponent, (first, high, low), fill in zip(counts, exponents, moments, fills, strict=True):
-        yield Totals(int(exponent), int(own[0]), int(own[1:].sum()), first, (high << BITS) + low, int(fill))
+    moments = total(MOMENTS, DIGITS * len(counts), exponents[:, None]).reshape(-1, DIGITS).tolist()
+    totals = [
+        Totals(int(exponent), int(own[0]), int(own[1:].sum()), _carried(digits[:3]), _carried(digits[3:]))
+        for own, exponent, digits in zip(counts, exponents, moments, strict=True)
+    ]
+    if settings.fill != "median":
+        return totals
+    return [each._replace(fill=int(median)) for each, median in zip(totals, _medians(totals, total), strict=True)]
 
 
-def _medians(exponents: Ints, total: Total) -> Ints:
+def _medians(totals: Sequence[Totals], total: Total) -> Ints:
     """Where the last cell that holds each one begins."""
-    starts = np.full(len(exponents), -CELLS * WIDTHS[0] // 2)
+    exponents, (starts, finest) = [each.exponent for each in totals], np.transpose(list(map(_around_mean, totals)))
     for width in WIDTHS:
-        ranges = np.column_stack([exponents, starts, np.full_like(starts, width)])
+        ranges = np.column_stack([exponents, starts, width * finest])
         below = total(RANGES, CELLS * len(starts), ranges).reshape(-1, CELLS).cumsum(1)
-        starts += width * (2 * below >= below[:, -1:]).argmax(1)
-    return starts
+        starts += width * finest * (2 * below >= below[:, -1:]).argmax(1)
+    return np.maximum(starts, -LARGEST)
+
+
+def _around_mean(totals: Totals) -> tuple[int, int]:
+    """Where the first cells start, and the last ones' width. A median is within one deviation of the mean.
+
+    The edges are multiples of a power of two, so that a median of 0 stays 0.
+    """
+    mean, deviation = (each // max(totals.known, 1) for each in (totals.first, isqrt(totals.spread)))
+    finest = 1 << (4 * deviation // (CELLS * WIDTHS[0])).bit_length()
+    return (mean // (finest * WIDTHS[0]) - CELLS // 2) * finest * WIDTHS[0], finest
 
 
 def _number(column: Column, totals: Totals, settings: Data) -> Iterator[Feature]:
     """Nothing if it is constant. As with pooled rows, the mean is filled in after scaling, and the others before."""
-    if settings.fill != "zero" and totals.known * totals.second == totals.first**2:
-        return  # a median that is rounded must not make it vary
+    if 4 * totals.spread <= totals.known**2 and not (settings.fill == "zero" and totals.missing):
+        return  # half a unit is rounding, in which two sites' logarithms may differ
     filled = 0 if settings.fill == "mean" else totals.missing
     rows, first = totals.known + filled, totals.first + filled * totals.fill
     spread, power = rows * (totals.second + filled * totals.fill**2) - first**2, totals.exponent - BITS

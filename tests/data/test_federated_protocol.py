@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fedbench import Study, load_model
 from fedbench.core.errors import InputError
+from fedbench.data.encoding import fit_encoder
 from fedbench.data.hashing import code_of
 from fedbench.data.load import load_dataset
 from fedbench.data.prepare import prepare
@@ -18,6 +19,7 @@ from fedbench.data.schema import columns_of
 from fedbench.data.settings import Data
 from fedbench.data.sources import Origin
 from fedbench.data.summed import ColumnSums, encoder_from_sums
+from fedbench.data.votes import UNCHECKED
 from fedbench.federation import preparation
 from fedbench.federation.link import SiteInfo
 from fedbench.federation.masking import Masking
@@ -60,6 +62,23 @@ def test_scalers_equal_scikit_learns_at_any_magnitude_whoever_holds_the_rows(see
     filled = np.nan_to_num(values, nan={"median": np.nanmedian(values), "mean": np.nan, "zero": 0}[fill])
     expected = StandardScaler().fit_transform(filled[:, None])
     np.testing.assert_allclose(encoder.transform(frame), np.nan_to_num(expected), atol=1e-4)
+
+
+@pytest.mark.parametrize("log", [True, False])
+@pytest.mark.parametrize(("middle", "spread"), [(1e9, 30), (1.7e9, 1000), (47.6, 1e-4), (-2e7, 30)])
+def test_a_narrow_column_far_from_zero_is_scaled_as_pooled_rows_are(middle, spread, log):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": np.where(np.arange(300) < 99, np.nan, rng.normal(middle, spread, 300))})
+    pooled, _ = fit_encoder(frame, np.arange(300), np.zeros(300, int), Data(log=log))
+    summed, _ = over_masks([frame[:100], frame[100:120], frame[120:]], Data(protocol="federated", log=log))
+    np.testing.assert_allclose(summed.transform(frame), pooled.transform(frame), atol=0.01)
+
+
+@pytest.mark.parametrize("median", [0.0, np.finfo(float).max, np.finfo(float).min])
+def test_a_median_at_zero_or_at_the_largest_float_is_found(median):
+    frame = pd.DataFrame({"x": [median, median, median, 3.0, np.nan]})
+    encoder, _ = over_masks([frame[:1], frame[1:2], frame[2:]], Data(protocol="federated", log=False))
+    assert encoder.features[0].fill == pytest.approx(median, rel=1e-6, abs=0)
 
 
 def test_the_features_are_the_strict_protocols_under_other_names():
@@ -115,6 +134,22 @@ def test_one_site_can_veto_an_identifier_and_any_can_clear_a_suspected_label():
     north["proto"] = np.where(north["attack"] == "dos", "udp", "tcp")  # by chance, at a site with two classes
     dropped = by_sites(pd.concat([north, south], ignore_index=True)).card.dropped
     assert dropped == {"site": "names the clients", "peer": "address", "flag": "restates the label"}
+
+
+def test_a_site_too_small_to_judge_clears_no_finer_label():
+    frame = pd.concat([flows().assign(site="north"), flows(seed=1)[::30].assign(site="south")], ignore_index=True)
+    frame["subtype"] = frame["attack"] + np.resize(["-a", "-b", "-c"], len(frame))
+    assert by_sites(frame).card.dropped == {"site": "names the clients", "subtype": "restates the label"}
+
+
+def test_a_column_named_like_a_label_goes_if_no_site_can_check_it():
+    office, honeypot = flows({"normal": 99}).assign(site="a"), flows({"scan": 99, "dos": 99}, seed=1).assign(site="b")
+    frame = pd.concat([office.assign(label=0), honeypot.assign(label=1)], ignore_index=True)
+    frame["category"] = np.resize(["x", "y"], len(frame))  # the honeypot clears this one
+    assert by_sites(frame).card.dropped == {"site": "names the clients", "label": UNCHECKED}
+    assert "label" not in by_sites(frame, keep=["Label"]).card.dropped
+    mixed = flows(seed=2).assign(site="c", label=1, category="x")
+    assert "label" not in by_sites(pd.concat([frame, mixed], ignore_index=True)).card.dropped
 
 
 @pytest.mark.parametrize("key", ["scaling=min_max", "encoding=ordinal", "pca=0.9", "best_features=3"])
