@@ -170,6 +170,22 @@ def test_narrow_and_tiny_columns_are_learned(middle, spread):
     assert (RandomTrees(trees=20).fit(shard(x, y, 2), 0).logits(x).argmax(1) == y).mean() > 0.98
 
 
+@pytest.mark.parametrize("values", [np.log1p([40, 100, 4000, 5e6]), [417, 3000, 2100, 2140]], ids=["bytes", "codes"])
+def test_two_rare_values_are_told_apart(values):
+    x = np.float32(np.repeat(values, [4985, 4985, 15, 15]))[:, None]
+    y = (x[:, 0] == x[-1, 0]) * 1
+    np.testing.assert_array_equal(RandomTrees(trees=30).fit(shard(x, y, 2), 0).logits(x).argmax(1), y)
+
+
+def test_the_server_expects_the_noise_that_each_kind_of_sum_has_when_few_sites_take_part():
+    job = job_of(60, Classes(tuple("abcd"), 1), {"depth": 10}, epsilon=1)
+    sites = [site_of(job, np.zeros((0, 60), np.float32), np.zeros(0, np.int64), seed).answer for seed in range(8)]
+    link = SimulatedLink([SiteInfo(str(k), 1) for k in range(8)], sites, Clock(), Participation(fraction=0.25), 0)
+    leaves = LinkedLeaves(job, link)
+    found = leaves.counts([FIRST_EDGES] * 60).std(), leaves.leaf_sums(1, np.arange(10), np.zeros(10)).std()
+    assert found == pytest.approx(random_splits._noise(job, link), rel=0.04)
+
+
 def test_two_budgets_draw_unrelated_noise():
     request = Request(LEAVES, arrays={"features": np.zeros(8, int), "edges": np.zeros(8)})
     nothing = np.zeros((0, 1), np.float32), np.zeros(0, np.int64)
@@ -190,13 +206,11 @@ def test_the_stored_trees_give_the_probabilities_that_training_kept(monkeypatch)
 def test_a_study_spends_its_budget_and_nothing_in_its_encoder_comes_from_the_rows(workspace, caplog):
     private = TREES | {"privacy": {"epsilon": 8, "secure_sum": True}}
     study = {"variants": {"private": private, "plain": TREES, "masked": TREES | {"privacy": {"secure_sum": True}}}}
+    study["variants"]["central"] = TREES | {"strategy": {"kind": "central"}}
     results = run(study, {"variants.plain.partition.alpha": 5})
     assert 7.999 < results.table().at["private", "epsilon"] <= 8
-    assert (
-        predictions(results, "plain")
-        .drop(columns="client")
-        .equals(predictions(results, "masked").drop(columns="client"))
-    )
+    plain, masked, central = (predictions(results, name).filter(like="p_") for name in ("plain", "masked", "central"))
+    assert plain.equals(masked) and plain.equals(central) and plain.shape[1] == 3
     other = run(study, data=flows(seed=1).assign(proto=np.resize(["D", "d"], 700)), only="private", out="other")
     first, second = (load_model(each.folder / "runs/private/0")._detector.encoder for each in (results, other))
     assert first == second

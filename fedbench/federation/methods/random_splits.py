@@ -9,7 +9,7 @@ import numpy as np
 
 from fedbench.core.arrays import Array, Floats, Ints, Vector
 from fedbench.core.errors import InputError
-from fedbench.core.seeds import generator
+from fedbench.core.seeds import generator, random_state
 from fedbench.evaluation.metrics import Metrics
 from fedbench.federation import sums
 from fedbench.federation.link import Link
@@ -20,7 +20,7 @@ from fedbench.federation.monitor import Monitor
 from fedbench.federation.plan import Job, Plan
 from fedbench.federation.rows import HeldOut, Rows
 from fedbench.federation.skellam import epsilon_of, skellam, variance_for
-from fedbench.models.random_trees.server import grow
+from fedbench.models.random_trees.server import SumNoise, grow
 from fedbench.models.random_trees.settings import CLIP, SURVEYS, UNIT, RandomSplitting
 from fedbench.models.random_trees.site import LeafRows
 from fedbench.models.storage import from_arrays, to_arrays
@@ -47,10 +47,10 @@ class RandomSplits(Method):
         noise_variance(job)
 
     def serve(self, job: Job, link: Link, monitor: Monitor, trusted: Rows) -> Models:
-        adding = 1 if job.plan.privacy.secure_sum else link.cohort  # how many times the noise is in a sum
-        noise, sites = sqrt(adding * noise_variance(job)), LinkedLeaves(job, link)
+        sites = LinkedLeaves(job, link)
+        splits = random_state(job.seed, "fit", 0)  # the central model's, so that the two differ only by noise
         trees, scored = [], 0
-        for round, tree in enumerate(grow(_settings(job), job.shape, sites, noise, generator(job.seed, "splits"))):
+        for round, tree in enumerate(grow(_settings(job), job.shape, sites, _noise(job, link), splits)):
             trees.append(tree)
             if round:
                 monitor.record(round, to_arrays(Trees.join(trees[scored:])), {})
@@ -66,6 +66,12 @@ class RandomSplits(Method):
 
 def _settings(job: Job) -> RandomSplitting:
     return cast(RandomSplitting, job.model)
+
+
+def _noise(job: Job, link: Link) -> SumNoise:
+    """Under a secure sum the sites share one noise. Otherwise each that answers adds it all."""
+    answering = (1, 1) if job.plan.privacy.secure_sum else (sum(site.rows > 0 for site in link.sites), link.cohort)
+    return SumNoise(*(sqrt(sites * noise_variance(job)) for sites in answering))
 
 
 def noise_variance(job: Job) -> float:

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from fedbench.models.base import Fitted
 from fedbench.models.learner import Shard
 from fedbench.models.memory import FEWER_CLASSES
-from fedbench.models.random_trees.server import grow
+from fedbench.models.random_trees.server import SumNoise, grow
 from fedbench.models.random_trees.settings import RandomSplitting
 from fedbench.models.random_trees.site import LeafRows
 from fedbench.models.trees import Trees
@@ -28,4 +26,4 @@ class RandomTrees(RandomSplitting, Fitted):
         """A federation of one, without noise."""
         rows = LeafRows(shard.x, shard.y, shard.classes, self.count_weight(shard.x.shape[1]))
         shape = shard.x.shape[1], shard.classes
-        return Trees.join(list(grow(self, shape, rows, 0.0, np.random.default_rng(random_state))))
+        return Trees.join(list(grow(self, shape, rows, SumNoise(), random_state)))

@@ -1,7 +1,7 @@
 """The side that grows random trees. It knows only noisy sums, so nothing that it does with them costs privacy."""
 
 from collections.abc import Iterator, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,6 +12,13 @@ from fedbench.models.trees import Tree
 
 MAX_STEP = 2.0  # of a leaf, before `rate`
 DAMPING = 3  # deviations of the noise that are added to each hessian, so that an empty leaf stays near 0
+
+
+class SumNoise(NamedTuple):
+    """Its deviation in each kind of sum. They differ where all sites are surveyed, but only some grow each tree."""
+
+    counts: float = 0.0
+    leaves: float = 0.0
 
 
 class SummedLeaves(Protocol):
@@ -25,12 +32,12 @@ class SummedLeaves(Protocol):
 
 
 def grow(
-    settings: RandomSplitting, shape: tuple[int, int], sites: SummedLeaves, noise: float, rng: np.random.Generator
+    settings: RandomSplitting, shape: tuple[int, int], sites: SummedLeaves, noise: SumNoise, random_state: int
 ) -> Iterator[Tree]:
-    """First one leaf that holds the classes' prior, then each tree. `noise` is its deviation in every sum."""
-    weight, classes = settings.count_weight(shape[0]), shape[1]
-    by_class, candidates = survey(lambda edges: sites.counts(edges) / weight, shape, noise / weight)
-    by_class = np.maximum(by_class, max(noise / weight, 1) / 2)
+    """First one leaf that holds the classes' prior, then each tree."""
+    weight, classes, rng = settings.count_weight(shape[0]), shape[1], np.random.default_rng(random_state)
+    by_class, candidates = survey(lambda edges: sites.counts(edges) / weight, shape, noise.counts / weight)
+    by_class = np.maximum(by_class, max(noise.counts / weight, 1) / 2)
     prior = np.log(by_class / by_class.sum(), dtype=np.float32)[None]
     sites.add_tree(candidates.feature[:0], candidates.edge[:0], prior)
     yield _as_tree(candidates.feature[:0], candidates.edge[:0], prior, by_class.sum(keepdims=True))
@@ -40,7 +47,7 @@ def grow(
         features, edges = candidates.feature[chosen], candidates.edge[chosen]
         sums = sites.leaf_sums(round, features, edges).reshape(-1, 2, classes) * (CLIP / UNIT)
         gradients, hessians = sums[:, 0], np.maximum(sums[:, 1], 0) + 1
-        steps = (gradients / (hessians + DAMPING * noise * CLIP / UNIT)).clip(-MAX_STEP, MAX_STEP)
+        steps = (gradients / (hessians + DAMPING * noise.leaves * CLIP / UNIT)).clip(-MAX_STEP, MAX_STEP)
         values = (settings.rate * steps).astype(np.float32)
         sites.add_tree(features, edges, values)
         yield _as_tree(features, edges, values, hessians.sum(1))

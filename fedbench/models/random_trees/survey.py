@@ -1,4 +1,4 @@
-"""The candidate splits, from noisy counts. Each survey cuts up the bins that the last one found heavy."""
+"""The candidate splits, from noisy counts. Each survey cuts up the bins in which the last one found rows."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -11,7 +11,8 @@ from fedbench.models.random_trees.settings import SURVEYS
 
 _POWERS = np.float32(2) ** np.arange(-60, 13, dtype=np.float32)  # signed logarithms and codes lie within these
 FIRST_EDGES = np.concatenate([-_POWERS[::-1], _POWERS])
-PARTS, MANY_PARTS = 8, 64  # that a heavy bin is cut into, and one that holds much of a feature
+PARTS, MANY_PARTS = 8, 64  # that a bin is cut into, and one that holds much of a feature
+MOST_CUT = 256  # of a feature's bins in one survey, the heaviest, which bounds the next one's size
 MOST_BINS = 64  # that a feature ends with
 CLEAR = 3  # deviations of the noise, above which a count is believed
 LEAST_SHARE = 0.002  # what a split that seems to part nothing is taken to part, since rare values hide in the noise
@@ -54,9 +55,10 @@ def _finer_edges(spread: Spread, noise: float) -> Vector:
     """The bin around zero stays whole, as do the two open ones at the ends."""
     low, high = spread.edges[:-1], spread.edges[1:]
     rows, edges = spread.rows[1:-1] * (np.sign(low) == np.sign(high)), spread.edges
-    for parts, least_share, least_rows in ((PARTS, 1 / (4 * MOST_BINS), CLEAR), (MANY_PARTS, 1 / 3, MANY_PARTS)):
-        heavy = rows > max(least_share * spread.rows.sum(), least_rows * noise)
-        edges = np.union1d(edges, np.linspace(low[heavy], high[heavy], parts, endpoint=False, dtype=np.float32))
+    heaviest = np.argsort(-rows, kind="stable")[:MOST_CUT]
+    for parts, least_rows in ((PARTS, CLEAR * noise), (MANY_PARTS, max(spread.rows.sum() / 3, MANY_PARTS * noise))):
+        cut = heaviest[rows[heaviest] > least_rows]
+        edges = np.union1d(edges, np.linspace(low[cut], high[cut], parts, endpoint=False, dtype=np.float32))
     return edges
 
 
