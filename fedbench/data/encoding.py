@@ -26,6 +26,11 @@ MISSING = ""  # the category of a missing value; the reader leaves no empty text
 LIMIT = 1e9  # a scaled value beyond this is an error in the data, and would overflow in training
 
 
+def as_list(value: str) -> str:
+    """As the reader gives a list from Zeek or JSON, where other files and Zeek's own text have commas."""
+    return value.replace(",", " | ")
+
+
 class Feature(Section):
     name: str
     column: str
@@ -44,7 +49,7 @@ class Feature(Section):
         return code_name(self.code(value)) if self.hashed else self._spelled(value)
 
     def code(self, value: str) -> int:
-        return code_of(self._spelled(value))
+        return code_of(self._spelled(as_list(value)))
 
     def _spelled(self, value: str) -> str:
         return tidy(value) if self.cased else fold(value)
@@ -98,7 +103,8 @@ class Encoder(Section):
     def categories(self, column: pd.Series, name: str) -> pd.Series:
         """The text column `name` as training would have spelled it: `0.0` as `0`, and `-` as missing.
 
-        A value that is one of the model's categories stays, since `---` was one before it meant missing.
+        A value that is one of the model's categories stays, since `---` was one before it meant missing. So does a
+        list that is one but for its commas.
         """
         features = self._by_column[name]
         known = {category for feature in features for category in feature.categories}
@@ -107,7 +113,13 @@ class Encoder(Section):
         spelled = canonical(written)
         if first.literal:
             spelled = [MISSING if fold(value) in BLANKS else value for value in written]
-        names = [old if first.key(old) in known else new or None for old, new in zip(written, spelled, strict=True)]
+
+        def chosen(old: str, new: str) -> str | None:
+            if first.key(old) in known:
+                return old
+            return as_list(old) if "," in old and first.key(as_list(old)) in known else new or None
+
+        names = list(map(chosen, written, spelled))
         return pd.Series(categorical(text.codes, names), column.index, name=column.name)
 
     def gaps(self, column: pd.Series, name: str) -> tuple[Mask, Mask]:
@@ -164,8 +176,13 @@ def _by_category(features: list[Feature], text: pd.Categorical) -> Matrix:
     return np.asarray(table.take(text.codes, axis=0))  # a missing value has code -1, which picks the last entry
 
 
-def fit_encoder(frame: pd.DataFrame, rows: Ints, y: Ints, settings: Data) -> tuple[Encoder, dict[str, str]]:
-    """The encoder that the training `rows` and their labels give, and why it leaves out what it does."""
+def fit_encoder(
+    frame: pd.DataFrame, rows: Ints, y: Ints, settings: Data, copies: Ints | None = None
+) -> tuple[Encoder, dict[str, str]]:
+    """The encoder that the training `rows` and their labels give, and why it leaves out what it does.
+
+    `copies` is how often each came before duplicates were collapsed, as they still do in new rows.
+    """
     features: list[Feature] = []
     dropped = {}
     # Sorted, so that the order of a file's columns changes no result. The correlation filter
@@ -191,8 +208,9 @@ def fit_encoder(frame: pd.DataFrame, rows: Ints, y: Ints, settings: Data) -> tup
         encoder = Encoder(features=encoder.features, centre=centre.tolist(), components=components.tolist())
     shares = {}
     for name in encoder.columns:
-        missing, unseen = encoder.gaps(_taken(frame[name], rows), name)
-        shares[name] = float(missing.mean()), float(unseen.mean())
+        gaps = encoder.gaps(_taken(frame[name], rows), name)
+        missing, unseen = (float(max(each.mean(), np.average(each, weights=copies))) for each in gaps)
+        shares[name] = missing, unseen
     return encoder.model_copy(update={"shares": shares}), dropped
 
 

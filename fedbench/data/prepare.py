@@ -96,7 +96,8 @@ def _parts(meta: pd.DataFrame, settings: Data, seed: int, held_out: str | None) 
 
 
 def fit_pooled(dataset: Dataset, rows: Ints, settings: Data) -> tuple[Encoder, dict[str, str]]:
-    return fit_encoder(dataset.frame, rows, dataset.meta["y"].to_numpy()[rows], settings)
+    copies = dataset.meta["copies"].to_numpy()[rows] if "copies" in dataset.meta else None
+    return fit_encoder(dataset.frame, rows, dataset.meta["y"].to_numpy()[rows], settings, copies)
 
 
 def prepare(

@@ -64,7 +64,7 @@ def test_the_manuals_example_gives_predicts_alarms(cli, csv):
 def test_the_card_says_what_the_model_never_saw_and_what_weakens_its_rates(cli):
     flood = flows({"dos": 1}).assign(attack="flood").iloc[[0] * 200]
     rows = pd.concat([flows(), flood], ignore_index=True)
-    keys = {"data.unseen": ["scan"], "decision.false_alarm_budget": 0.01, "variants.rf.model.trees": 3}
+    keys = {"data.unseen": ["sc*"], "decision.false_alarm_budget": 0.01, "variants.rf.model.trees": 3}
     results = run(overrides=keys | {"rounds": None, "partition.clients": None}, data=rows, only="rf")
     text = card(cli, results.folder / "runs/rf/0")
     assert (
@@ -72,6 +72,8 @@ def test_the_card_says_what_the_model_never_saw_and_what_weakens_its_rates(cli):
         and "takes 99 normal validation rows to set the threshold, and there were 40" in text
     )
     assert f"(from `results.csv`) | {results.table().at['rf', 'original_miss_rate']:.2%}" in text
+    caught = results.metrics.set_index(["scope", "metric"]).at[("unseen:scan", "recall"), "value"]
+    assert f"Share caught, though unseen, of `scan` | {caught:.2%}" in text and "Recall of `scan`" not in text
 
 
 def test_the_card_has_the_clients_threshold_and_rates(cli, stored):

@@ -1,6 +1,7 @@
 """Text is matched as `predict` matches it, but for the differences that the docs list."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from fedbench.data.encoding import Feature
@@ -13,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("workspace")
 KNOWN = ("", "---", "0", "02", "1", "1.5", "1000", "1e-05", "1e+20", "31", "inf", "d", "D", "get /a b", "échec", "na")
 SPELLINGS = [*KNOWN, *BLANKS, *BLANK_WORDS, "N/A", " - ", "  ", "0.0", "-0", "00", "2", "+1", "1.", "1.50", "15E-1"]
 SPELLINGS += ["1e3", "0.00001", "1e20", "0X1f", "TRUE", "False", "Infinity", " GET  /a   b ", "get/a b", "new", "日本"]
-SPELLINGS += ["0.1234567891", "9007199254740993", "1.2.3", "1e", "0x", "a " * 100 + "b"]
+SPELLINGS += ["0.1234567891", "9007199254740993", "1.2.3", "1e", "0x", "a " * 100 + "b", "a,b", ",a,, b ,"]
 
 
 def by_position(**keys):
@@ -34,6 +35,19 @@ def by_position(**keys):
 )
 def test_spellings_match_as_in_predict(keys, flag):
     assert_as_predict(by_position(**keys, **flag), {"t": SPELLINGS})
+
+
+@pytest.mark.parametrize("hashed", [False, True])
+def test_a_list_is_the_same_with_zeeks_commas(hashed):
+    known = [code_name(code_of(text)) if hashed else text for text in ("irc | ssl", "80 | 443", "x")]
+    cells = ["irc | ssl", "irc,ssl", "IRC, ssl", "80 | 443", "80,443", "ssl,irc", ",", "", "irc,"]
+    score = assert_as_predict(by_position(hashed=hashed, categories=tuple(known)), {"t": cells})["score"]
+    assert pd.factorize(np.asarray(score))[0].tolist() == [0, 0, 0, 1, 1, 2, 2, 2, 2]
+
+
+def test_a_list_that_training_had_with_commas_stays_itself():
+    score = assert_as_predict(by_position(categories=("a,b", "a | b")), {"t": ["a,b", "a | b", "c"]})["score"]
+    assert len(set(score)) == 3
 
 
 def test_known_values_outside_ascii_match_in_their_usual_cases():

@@ -158,6 +158,14 @@ def test_a_class_stays_text_in_a_spreadsheet(cli, csv):
     assert list(written) == list(plain)
 
 
+def test_a_flood_that_was_collapsed_in_training_gets_no_warning(workspace, caplog):
+    flood = flows({"dos": 20}, seed=1).assign(size=np.nan, attack="flood")
+    rows = pd.concat([flows(), *[flood] * 50], ignore_index=True)
+    train(rows)
+    assert not warnings_for(rows, caplog)
+    assert warnings_for(rows.assign(size=np.nan), caplog)
+
+
 KINDS = {
     "mlp": {"decision": {"calibrate": "isotonic", "false_alarm_budget": 0.05}},
     "pca": {"data.pca": 0.99, "decision": {"calibrate": "temperature", "objective": "f1"}},

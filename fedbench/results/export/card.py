@@ -22,13 +22,13 @@ NUMBER_RULES = (
     "`1,234`, `12%`, `2 K` and `(5)` as numbers. Convert such cells yourself: NaN in their place changes the scores."
 )
 TEXT_RULES = f"""Text is matched as `fedbench predict` matches it: spaces around and between words count as one or none, ASCII's \
-letter case is ignored, `-`, `?`, `n/a` and the like are missing, and `0.0`, `00`, `0x0` and `false` are `0`. The table names \
+letter case is ignored, `-`, `?`, `n/a` and the like are missing, and `0.0`, `00`, `0x0` and `false` are `0`. A list may have commas or ` | `. The table names \
 the columns in which case matters, or numbers stay as written. The following differ from `fedbench predict`, and may count as unseen:
 
 - **Outside ASCII**, letters match a known value in lower case, upper case and title case, and in a hashed column only in \
 lower case and composed (NFC). Nothing else is folded: give `ss` for `ß` unless case matters, `-` for any dash, ASCII for \
 full-width letters, and no invisible marks.
-- **White space** other than the space is not trimmed, and neither are extra spaces after word {MOST_WORDS}.
+- **White space** other than the space is not trimmed, and neither are extra spaces after word {MOST_WORDS}. A list's commas stay after item {MOST_WORDS}.
 - **Numbers in a text column** are taken as written if they have separators, a decimal comma, brackets, a trailing sign, `%`, \
 a unit or `∞`, more than 40 digits in a row or 2 in the exponent, or more than 8 significant digits, unless they are whole and \
 below 10^16."""  # noqa: E501
@@ -95,7 +95,10 @@ class ModelCard:
         }
         yield from ((name, code(value)) for name, value in facts.items() if value)
         if counts := card.get("classes_after"):
-            yield "rows used, by label", ", ".join(f"{code(name)} {rows:,}" for name, rows in counts.items())
+            yield (
+                "rows before the split, by label",
+                ", ".join(f"{code(name)} {rows:,}" for name, rows in counts.items()),
+            )
         yield "clients", codes(detector.clients, 20)
         yield "normal classes", codes(detector.classes.names[: detector.classes.normal]) or "none"
         yield from (("warning", code(warning)) for warning in card.get("warnings", []))
@@ -169,6 +172,8 @@ class ModelCard:
     def _of_training(self) -> Iterator[str]:
         unseen, budget = self._setting("data", "unseen"), self._setting("decision", "false_alarm_budget")
         if isinstance(unseen, list) and unseen:
+            labels = list(rates.data_description(self.run, self._described).get("classes_after", {}))
+            unseen = rates.unseen_among(labels, self._described) or unseen  # a copied run has only the patterns
             yield f"**It was not trained on {codes(unseen)}**: `data.unseen` left only their test rows."
         if self._setting("data", "train_on") == "normal":
             yield "It was trained on normal rows alone."

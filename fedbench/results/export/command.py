@@ -58,7 +58,10 @@ def _write(files: dict[Path, bytes]) -> None:
     """Both are whole before either replaces an earlier one, so a full disk leaves the earlier pair."""
     partial = {path: path.with_name(f".{uuid4().hex}.partial") for path in files}
     for path in files:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot write '{path}': {error.strerror}. Give --out another path.") from None
     try:
         for path, content in files.items():
             partial[path].write_bytes(content)

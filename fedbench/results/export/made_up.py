@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from fedbench.core.arrays import Array, Floats
-from fedbench.data.encoding import Encoder, Feature
+from fedbench.data.encoding import Encoder, Feature, as_list
 from fedbench.data.hashing import code_name, code_of
 from fedbench.models.dense import Dense
 from fedbench.models.trees import Trees
@@ -56,6 +56,7 @@ def _texts(features: Sequence[Feature]) -> Array:
         words = _word_by_code()
         known = [words[code] for code in known if code in words] if known else list(words.values())
     respelled = [f" {text.upper()}" for text in known if text.isascii()]
+    respelled += [text.replace(as_list(","), ",") for text in known if text.isascii() and as_list(",") in text]
     return np.array([*known, *known, *respelled, "unseen"], object)
 
 

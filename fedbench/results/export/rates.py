@@ -1,5 +1,6 @@
 """What a run's files say about its data and its rates. Any of them may be absent, as in a copied folder."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fedbench.core.classes import Classes
+from fedbench.data.labels import matching
 from fedbench.results.format import MANIFEST, read_json
 from fedbench.results.stored import has_run_table, read_run_table, read_thresholds
 
@@ -44,10 +46,22 @@ def data_description(run: Path, described: dict[str, Any]) -> dict[str, Any]:
     return {}
 
 
+def unseen_among(names: Sequence[str], described: dict[str, Any]) -> list[str]:
+    """The labels that `data.unseen` kept out of this model."""
+    patterns = described.get("settings", {}).get("data", {}).get("unseen")
+    found = (
+        {name for pattern in patterns for name in matching(pattern, list(names))}
+        if isinstance(patterns, list)
+        else set()
+    )
+    return [name for name in names if name in found]
+
+
 def measured(run: Path, described: dict[str, Any], classes: Classes, client: str | None) -> Measured | None:
     with suppress(*UNREADABLE):
         if has_run_table(run, "predictions"):
-            rates = _of_predictions(read_run_table(run, "predictions"), classes, client)
+            unseen = unseen_among(classes.names[classes.normal :], described)
+            rates = _of_predictions(read_run_table(run, "predictions"), classes, client, unseen)
             rates += _of_results(run, described, client, BEYOND_PREDICTIONS) if rates else []
             return Measured("predictions.parquet", rates) if rates else None
         if rates := _of_results(run, described, client, COUNTED):
@@ -71,14 +85,15 @@ def _results(run: Path) -> Path:
     return next((folder for folder in run.resolve().parents[2:4] if (folder / MANIFEST).is_file()), run)
 
 
-def _of_predictions(rows: pd.DataFrame, classes: Classes, client: str | None) -> list[Rate]:
+def _of_predictions(rows: pd.DataFrame, classes: Classes, client: str | None, unseen: list[str]) -> list[Rate]:
     rows = rows if client is None else rows[rows["client"] == client]
     right = rows["predicted"] == rows["label"]
     shares = [("Accuracy", right, None)]
     if classes.normal:
         attack, alarm = (rows[column].isin(classes.names[classes.normal :]) for column in ("label", "predicted"))
         shares += [("False-alarm rate", alarm[~attack], None), ("Miss rate", ~alarm[attack], None)]
-    recalls = [("Recall", right[rows["label"] == name], name) for name in classes.names]
+        shares += [("Share caught, though unseen,", alarm[rows["label"] == name], name) for name in unseen]
+    recalls = [("Recall", right[rows["label"] == name], name) for name in classes.names if name not in unseen]
     return [Rate(name, float(hits.mean()), len(hits), of) for name, hits, of in [*shares, *recalls] if len(hits)]
 
 

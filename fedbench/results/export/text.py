@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fedbench.core.arrays import Matrix
-from fedbench.data.encoding import LIMIT, MISSING, Feature
+from fedbench.data.encoding import LIMIT, MISSING, Feature, as_list
 from fedbench.data.hashing import CODES, code_name
 from fedbench.data.reading import canonical
 from fedbench.data.reading.cells import BLANK_WORDS, BLANKS
@@ -24,16 +24,17 @@ def text_features(g: Graph, column: Value, features: Sequence[Feature]) -> Value
     first, known = features[0], known_categories(features)
     distinct, _, of_row = g.ops(3, "Unique", column)
     # One more value, since onnxruntime's text operators fail without a word, as in a batch of no rows.
-    written = _single_spaced(g, g.op("Concat", distinct, g.text(["."]), axis=0))
-    # The default locale is en_US.UTF-8, which few containers have. "C" is always there, and knows ASCII's cases.
-    lower = g.op("StringNormalizer", written, case_change_action="LOWER", is_case_sensitive=1, locale="C")
-    key = written if first.cased else lower
+    cells = g.op("Concat", distinct, g.text(["."]), axis=0)
+    listed = _keys(g, _rejoined(g, cells, ",", as_list(",")), first)
+    key, lower = listed if first.hashed else _keys(g, cells, first)
     spelled = _spelled(g, key, lower, first.literal)
     if first.kind == "code":
         place, table = _code(g, spelled), _scaled(first, np.arange(CODES))[:, None]
     else:
-        as_written = _place(g, key, first, known)
-        place = g.op("Where", g.op("Less", as_written, len(known)), as_written, _place(g, spelled, first, known))
+        place = _place(g, spelled, first, known)
+        for better in [key] if first.hashed else [listed[0], key]:
+            found = _place(g, better, first, known)
+            place = g.op("Where", g.op("Less", found, len(known)), found, place)
         table = np.column_stack([_by_category(feature, known) for feature in features])
     return g.op("Gather", table, g.op("Gather", place, of_row))
 
@@ -42,12 +43,21 @@ def known_categories(features: Sequence[Feature]) -> list[str]:
     return list(dict.fromkeys(category for feature in features for category in feature.categories))
 
 
-def _single_spaced(g: Graph, text: Value) -> Value:
-    words, counts = g.ops(2, "StringSplit", text, maxsplit=MOST_WORDS - 1)
+def _keys(g: Graph, text: Value, feature: Feature) -> tuple[Value, Value]:
+    """The values as the feature compares them, and in lower case."""
+    written = _rejoined(g, text, "", " ")
+    # The default locale is en_US.UTF-8, which few containers have. "C" is always there, and knows ASCII's cases.
+    lower = g.op("StringNormalizer", written, case_change_action="LOWER", is_case_sensitive=1, locale="C")
+    return written if feature.cased else lower, lower
+
+
+def _rejoined(g: Graph, text: Value, delimiter: str, joiner: str) -> Value:
+    """`joiner.join(text.split(delimiter))`. The empty delimiter is any run of spaces."""
+    words, counts = g.ops(2, "StringSplit", text, delimiter=delimiter, maxsplit=MOST_WORDS - 1)
 
     def add_word(turn: Value, joined: Value) -> Value:
         word = g.op("Add", turn, 1)
-        space = g.op("Where", g.op("Less", word, counts), g.text(" "), g.text(""))
+        space = g.op("Where", g.op("Less", word, counts), g.text(joiner), g.text(""))
         return g.op("StringConcat", g.op("StringConcat", joined, space), g.op("Gather", words, word, axis=1))
 
     further = g.op("Sub", g.op("ReduceMax", counts, keepdims=0), 1)
