@@ -1,9 +1,10 @@
 """`fedbench predict`: its ends, which are files or pipes, and its messages."""
 
 import os
+import signal
 import sys
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,8 @@ def predict_rows(
     run: Path, file: str, out: str, changes: list[str], client: str | None, keep: str | None, explain: int
 ) -> None:
     data = _data_keys(changes)
+    if out.startswith("-.") and out not in STANDARD_OUTPUT:
+        raise InputError(f"--out is '{out}'. Standard output takes {', '.join(STANDARD_OUTPUT)}, or name a file.")
     source = _standard_input(out) if file == STANDARD_INPUT else Path(file)
     if isinstance(source, Path) and out not in STANDARD_OUTPUT:
         check_not_input(Path(out), source)
@@ -42,7 +45,7 @@ def predict_rows(
     else:
         writer = table_writer(Path(out), in_place=isinstance(source, Stream))
     try:
-        with writer as write:
+        with _closing_on_sigterm(), writer as write:
             rows, alarms = _written(scoring.tables(), write, scoring.detector.classes)
     except BrokenPipeError:  # the reader has had enough, as `head` has
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would complain
@@ -57,6 +60,16 @@ def predict_rows(
         say("No alarms are counted, since the model has no normal class.")
 
 
+@contextmanager
+def _closing_on_sigterm() -> Iterator[None]:
+    """That is how a service is stopped, and Parquet or a compressed file is lost without its end."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
 def _data_keys(changes: list[str]) -> dict[str, Any]:
     keys = read_overrides(changes)
     data: dict[str, Any] = keys.pop("data", {})
@@ -66,6 +79,8 @@ def _data_keys(changes: list[str]) -> dict[str, Any]:
 
 
 def _standard_input(out: str) -> Stream:
+    if sys.stdin is None:
+        raise InputError("Standard input is closed. Pipe the rows in, or name a file in place of '-'.")
     descriptor = sys.stdin.fileno()
     if out not in STANDARD_OUTPUT:
         check_not_input(Path(out), descriptor)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from uuid import uuid4
 
 import pandas as pd
@@ -21,6 +21,7 @@ Write = Callable[[pd.DataFrame], None]
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
 PLAIN_TEXT = re.compile(r"|\.(txt|out|log|dat|[\d_-]+)")  # endings that name no format, such as a date, get CSV
 PARQUET = (".parquet", ".pq")
+GROUP_ROWS, GROUP_BATCHES = 10_000, 1000  # either fills one of its row groups
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 JSON_LINES = (".jsonl", ".ndjson")
 STANDARD_OUTPUT = ("-", *(f"-{ending}" for ending in (*DELIMITERS, *JSON_LINES)))
@@ -75,7 +76,7 @@ def table_writer(out: Path, in_place: bool = False) -> Iterator[Write]:
             check_holds_nothing(out)  # it may have been filled while the stream was silent
         path = partial.replace(out) if in_place else partial
         stream = closing.enter_context(pa.output_stream(path, compression))
-        return _parquet(stream, closing) if ending in PARQUET else _text(stream, ending)
+        return _ParquetFile(stream, closing).write if ending in PARQUET else _text(stream, ending)
 
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -109,17 +110,28 @@ def _on_first_rows(opened: Callable[[], Write]) -> Write:
     return lambda frame: writer()(frame)
 
 
-def _parquet(stream: pa.NativeFile, closing: ExitStack) -> Write:
-    writer = None
+class _ParquetFile:
+    """Batches are gathered, since the writer keeps a record of each row group in memory."""
 
-    def write(frame: pd.DataFrame) -> None:
-        nonlocal writer
+    def __init__(self, stream: pa.NativeFile, closing: ExitStack) -> None:
+        self.stream, self.closing = stream, closing
+        self.writer: Any = None
+        self.held: list[pa.Table] = []
+
+    def write(self, frame: pd.DataFrame) -> None:
         table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
-        if writer is None:
-            writer = closing.enter_context(parquet.ParquetWriter(stream, table.schema, use_dictionary=["predicted"]))
-        writer.write_table(table)
+        if self.writer is None:
+            self.writer = parquet.ParquetWriter(self.stream, table.schema, use_dictionary=["predicted"])
+            self.closing.enter_context(self.writer)
+            self.closing.callback(self._flush)
+        self.held.append(table)
+        if len(self.held) >= GROUP_BATCHES or sum(map(len, self.held)) >= GROUP_ROWS:
+            self._flush()
 
-    return write
+    def _flush(self) -> None:
+        held, self.held = self.held, []
+        if held:
+            self.writer.write_table(pa.concat_tables(held))
 
 
 def _text(stream: IO[bytes], ending: str) -> Write:

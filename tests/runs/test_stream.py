@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from pyarrow import parquet
 
 from fedbench import load_model
 from fedbench.core.errors import InputError
@@ -118,13 +119,47 @@ def however_it_arrives(*lines, **options):
 
 @pytest.mark.parametrize(
     "damaged",
-    ["b,2,t{0}", "b,2,{0}", "b{0}", "b,{0}", "id,si{0}", "id,size,proto\n"],
+    [
+        "b,2,t{0}",
+        "b,2,{0}",
+        "b{0}",
+        "b,{0}",
+        "id,si{0}",
+        "id,size,proto\n",
+        "b,2{0}",
+        "id,size,proto,no\n",
+        "d,size,proto,note\n",
+    ],
 )
-def test_a_damaged_header_is_a_bad_line(damaged):
-    header = "id,size,proto,note\n"
+@pytest.mark.parametrize("header", ["id,size,proto,note\n", '"id","size","proto","note"\n'], ids=["plain", "quoted"])
+def test_a_damaged_header_is_a_bad_line(damaged, header):
     rows, (note,) = however_it_arrives(header, "a,1,x,n\n", damaged.format(header), "c,3,z,n\n")
     assert rows == [[0, 1, "x"], [2, 3, "z"]]
     assert "skipped line 3" in note
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_zeek_log_that_is_cut_anywhere_in_its_header_spoils_no_later_one(end):
+    def check(names, _):
+        assert list(names) == ["size", "proto"]
+
+    for cut in range(ZEEK.index("1\ttcp")):
+        batches = stream_of([ZEEK + ZEEK[:cut] + end + ZEEK], []).batches(Wanted(KINDS, [], check), 100, {})
+        assert [row[1:] for row in rows_of(batches)] == [[1, "tcp"], [None, "a | b"]] * 2
+
+
+def test_a_row_that_starts_as_a_comment_does_goes_by_the_new_header():
+    rows, _ = however_it_arrives("id,size,proto\n", "#1,1,a\n", "id,proto,size\n", "# note\n", "#2,b,2\n")
+    assert rows == [[0, 1, "a"], [1, 2, "b"]]
+    (note,) = however_it_arrives("id,size,proto\n", "#1,1\n", "#2\n", "#3,3,c\n")[1]
+    assert "line 2 as a comment" in note
+
+
+@pytest.mark.parametrize("mark", ", ")
+def test_without_a_header_a_cut_first_line_settles_no_width(mark):
+    kinds, lines = {"0": "number"}, [line.replace(",", mark) for line in ("5,6\n", "1,2,3\n", "4,5,6\n")]
+    assert however_it_arrives(*lines, kinds=kinds, header=False)[0] == [[1, 1], [2, 4]]
+    assert read(lines[1], kinds=kinds, header=False)[0] == [[0, 1]]
 
 
 def test_a_change_of_header_is_noted_and_never_guessed():
@@ -293,17 +328,34 @@ def test_windows_of_traces_span_what_arrives(workspace):
     pd.testing.assert_frame_equal(scored, load_model(model).predict("plant.csv"), check_exact=True)
 
 
-def test_ctrl_c_ends_quietly_and_leaves_what_was_scored(piped, monkeypatch):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_or_a_service_manager_ends_it_quietly_and_leaves_what_was_scored(piped, monkeypatch, stop):
     def interrupted(*_):
         yield ROWS.read_text().splitlines()
-        signal.raise_signal(signal.SIGINT)
+        signal.raise_signal(stop)
 
     monkeypatch.setattr("fedbench.data.reading.stream.batches.arriving_lines", interrupted)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     done = piped("", "predict", MODEL, "-", "--out", "a.parquet")
     signal.signal(signal.SIGINT, previous)
-    assert (done.status, done.out, done.err.strip()) == (130, "", "")
+    assert (done.status, done.out, done.err.strip()) == (128 + stop, "", "")
     assert len(pd.read_parquet("a.parquet")) == 200
+
+
+def test_single_rows_share_parquets_row_groups(workspace, monkeypatch):
+    monkeypatch.setattr("fedbench.results.output.GROUP_BATCHES", 10)
+    with table_writer(Path("a.parquet"), in_place=True) as write:
+        for row in range(25):
+            write(pd.DataFrame({"row": [row], "predicted": "dos"}))
+    assert parquet.read_metadata("a.parquet").num_row_groups == 3
+    assert pd.read_parquet("a.parquet")["row"].tolist() == list(range(25))
+
+
+def test_ends_that_cannot_be_used_are_named(cli, monkeypatch):
+    assert "Standard output takes" in cli("predict", MODEL, ROWS, "--out", "-.parquet").err
+    assert "Cannot write" in cli("export", MODEL, "--out", ROWS / "model.onnx").err
+    monkeypatch.setattr(sys, "stdin", None)
+    assert "Standard input is closed" in cli("predict", MODEL, "-", "--out", "-").err
 
 
 def test_a_line_is_answered_while_the_pipe_is_open_and_a_closed_one_ends_quietly():

@@ -65,7 +65,7 @@ class Stream:
             held += lines
             if format is None and (is_json := _is_json(held)) is not None:
                 format = chosen(is_json)
-            if format and held:
+            if format and held and format.can_take(held):
                 yield from format.feed(held, number)
                 number, held = number + len(held), []
             elif len(held) > HEAD_ROWS and not any(map(_TELLING.match, held)):  # all blank, or comments
@@ -73,6 +73,7 @@ class Stream:
             self._tell(reading)
         if format is None and any(map(_TELLING.match, held)):  # one line, which no object followed
             format = chosen(False)
+        if format and held:
             yield from format.feed(held, number)
         if format:
             yield from format.finish()

@@ -20,6 +20,8 @@ from fedbench.data.reading.stream.skips import BadLines
 from fedbench.data.wording import listed
 
 MOST_TITLES = 10  # lines above the header
+FEWEST_LINES = 3  # that settle the width of rows without a header, since the first may be cut
+CUT_LOG = "is cut, and joined to the start of the next log."
 GLUED = "is a header that is cut, or joined to a cut line. The header above it still holds."
 CUT_START = "is no header and no whole row. The stream may have begun within it."
 _ZEEK_COMMENT = re.compile(r"#(fields|types|unset_field|empty_field)\W")
@@ -41,6 +43,9 @@ class JsonLines:
 
     def is_whole(self, line: str) -> bool:
         return json_record(line) is not None
+
+    def can_take(self, lines: Sequence[str]) -> bool:
+        return True
 
     def feed(self, lines: Sequence[str], first: int) -> Iterator[Arrived]:
         records, numbers, keys = [], [], dict[str, object]()
@@ -97,6 +102,9 @@ class DelimitedLines:
             return len(headers.widest_split(line, self.marks, self.reading)) >= min(len(self.wanted.kinds), 2)
         return self.parser.fits(line)
 
+    def can_take(self, lines: Sequence[str]) -> bool:
+        return bool(self.parser or self.reading.header) or sum(bool(line.strip()) for line in lines) >= FEWEST_LINES
+
     def feed(self, lines: Sequence[str], first: int) -> Iterator[Arrived]:
         start = 0
         for place in self._unusual(lines):
@@ -111,7 +119,7 @@ class DelimitedLines:
             self.parser.give_up_quote()
         elif self.titles:
             raise self._no_header()
-        if self.changed:
+        if self.parser and self.changed and self.changed.dialect.names != self.parser.dialect.names:
             self.reading.note(f"line {self.changed.number} is a new header, and no row came below it.")
         return self._parsed()
 
@@ -136,14 +144,14 @@ class DelimitedLines:
         if not line.strip():
             return
         if _ZEEK_COMMENT.match(line) and (not parser or parser.is_zeek):
-            yield from self._zeek_comment(line, number)
+            self._zeek_comment(line, number)
         elif not parser:
             self._begin(line, number, lines[place : place + HEAD_ROWS])
         elif parser.is_zeek:
-            self._zeek_row(line, number, parser)
+            yield from self._zeek_row(line, number, parser)
         elif dialect := self._next_header(line, parser):
             yield from self._header_again(_Header(number, line, dialect), parser)
-        elif self.changed and not line.startswith("#"):
+        elif self.changed and (not line.startswith("#") or parser.fits(line) or self._fits(self.changed, line)):
             yield from self._first_row(line, number, self.changed, parser)
         else:
             parser.add(number, line)
@@ -165,20 +173,32 @@ class DelimitedLines:
             self.reading.note(f"line {number} is a new header ({listed(dialect.names)}), for the lines below it.")
         return self._adopt(dialect)
 
-    def _zeek_comment(self, line: str, number: int) -> Iterator[Arrived]:
+    def _fits(self, header: _Header, line: str) -> bool:
+        return LineParser(header.dialect, self.reading, self.bad).fits(line)
+
+    def _zeek_comment(self, line: str, number: int) -> None:
+        if line.endswith(_ZEEK_START):
+            self.bad.add(number, line, CUT_LOG)
+            return
         word = re.split(r"\W", line[1:], maxsplit=1)[0]
         self.comments[word] = line
         if word == "fields":
             self.comments.pop("types", None)  # the last log's
         if word in ("fields", "types") and (dialect := zeek_dialect("\n".join(self.comments.values()), self.reading)):
-            yield from self._parsed()
-            self._change(dialect, number)
+            if not self.parser:
+                self._adopt(dialect)
+            elif word == "types" and self.changed:
+                self.changed = self.changed._replace(dialect=dialect)
+            else:
+                self.changed = _Header(number, line, dialect)
 
-    def _zeek_row(self, line: str, number: int, parser: LineParser) -> None:
+    def _zeek_row(self, line: str, number: int, parser: LineParser) -> Iterator[Arrived]:
         if line.startswith("#"):
             return
         if line.endswith(_ZEEK_START):  # cut in its last field, it would pass for a row
-            self.bad.add(number, line, "is cut, and joined to the start of the next log.")
+            self.bad.add(number, line, CUT_LOG)
+        elif self.changed:
+            yield from self._first_row(line, number, self.changed, parser)
         else:
             parser.add(number, line)
 
@@ -203,7 +223,7 @@ class DelimitedLines:
         self.changed = None
         new, old = header.dialect.names, parser.dialect.names
         is_damaged = new[-len(old) :] == old or new[:-1] == old[: len(new) - 1] or not old[0]
-        if is_damaged and parser.fits(line) and not LineParser(header.dialect, self.reading, self.bad).fits(line):
+        if parser.fits(line) and (headers.is_cut(new, old) or (is_damaged and not self._fits(header, line))):
             self.bad.add(header.number, header.line, GLUED)
         else:
             yield from self._parsed()

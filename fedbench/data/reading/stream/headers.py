@@ -72,7 +72,13 @@ def is_glued(names: Sequence[str], old: Sequence[str]) -> bool:
     if any(_NUMBER.fullmatch(name) for name in set(names) - set(old)):
         return True
     first, *rest = names[-len(old) :]
-    return bool(old[0]) and rest == list(old[1:]) and first != old[0] and first.endswith(old[0])
+    return bool(old[0]) and rest == list(old[1:]) and first != old[0] and first.rstrip('"').endswith(old[0])
+
+
+def is_cut(names: Sequence[str], old: Sequence[str]) -> bool:
+    """Whether a would-be header is only the start or the end of the old one."""
+    part, whole = ("\0".join(each).replace('"', "") for each in (names, old))
+    return part != whole and (whole.startswith(part) or whole.endswith(part))
 
 
 def is_reordered(names: Sequence[str], old: Sequence[str]) -> bool:
@@ -90,8 +96,11 @@ def widest_split(line: str, marks: str, reading: Reading) -> list[str]:
 
 def numbered_columns(lines: Sequence[str], reading: Reading) -> Dialect:
     """For `data.header=false`: as many columns as most of the first lines have."""
-    delimiter, rows = split_lines([line for line in lines[:HEAD_ROWS] if line.strip()], reading)
-    widths = Counter(len(split(lines[0], delimiter, reading)) if delimiter == " " else len(row) for row, _ in rows)
+    lines = [line for line in lines[:HEAD_ROWS] if line.strip()]
+    delimiter, rows = split_lines(lines, reading)
+    widths = Counter(
+        map(len, [split(line, " ", reading) for line in lines] if delimiter == " " else [row for row, _ in rows])
+    )
     return _plain([""] * widths.most_common(1)[0][0], delimiter, reading)
 
 

@@ -26,6 +26,7 @@ class LineParser(BlockParser):
         self.numbers: list[int] = []  # each record's first line
         self.left_out: list[int] = []  # the places of the records that are no rows
         self.open: tuple[int, str] | None = None  # a record whose quote is open, and its first line
+        self.has_comments = False
 
     def add_plain(self, first: int, lines: Sequence[str]) -> None:
         """Consecutive lines without quotes or binary data."""
@@ -104,6 +105,12 @@ class LineParser(BlockParser):
         text = super()._mended(row, block)
         if text is None:
             self.left_out.append(row.number - 1)
+        if self.skipped["comment line"] and not self.has_comments:  # it could be a cut row
+            self.has_comments = True
+            self.reading.note(
+                f"skipped line {self.numbers[row.number - 1]} as a comment, since it starts with # and has too few "
+                "values. Later ones are not named."
+            )
         return text
 
     def _reject(self, row: csv.InvalidRow, block: str, problem: str) -> None:
