@@ -20,18 +20,20 @@ from fedbench.consortium.rules import SITE_KEYS, STUDY_KEYS
 from fedbench.consortium.wire import Keys
 from fedbench.core.errors import InputError
 from fedbench.core.settings import checked
+from fedbench.data.dropping import OF_THE_LABEL
 from fedbench.data.settings import Data
 from fedbench.runs.execute import Options
 from fedbench.study.files import read_overrides
 
 LATER = """\
 Then, during a study:
+  - for each column, whether it has many values, cases or codes, and whether its rows clear it of being the label;
   - how many rows it has of each class, and how many of them train;
-  - for preparation, counts of hashed categories and of magnitudes, and each number's sum and sum of squares;
+  - for preparation, counts of hashed categories and of ranges of numbers, and each number's sum and sum of squares;
   - for training, sums over its rows: weight updates, histograms of gradients, or a network's moments;
-  - each round, summed losses and confusion counts of its validation and test rows;
+  - each round, summed losses and confusion counts of its validation and test rows, or an autoencoder's counts by score;
   - after each run, never masked: its alarms and misses on validation rows, and by attack on test rows,
-    with those rows' confusion counts and summed losses.
+    with those rows' confusion counts, summed losses and ten calibration bins.
 No row, cell, prediction, calibrator, threshold or error's detail leaves.
 docs/consortium.md says what each can reveal."""
 
@@ -113,6 +115,8 @@ def _what_leaves(kit: Kit, own: OwnRows) -> Iterator[str]:
     yield f"The coordinator at {kit.address} gets these names, and no other text:"
     for column in offer.columns:
         use = f"left out ({why})" if (why := offer.vote.dropped.get(column.name)) else "used"
+        if why in OF_THE_LABEL:
+            use += ", unless another site's rows clear it. data.drop makes sure"
         yield f"  column '{column.name}': {'text' if column.text else 'numbers'}, {use}"
     for name, rows in own.labelled.card.classes_before.items():
         yield f"  class '{name}': {'normal' if name in offer.normal else 'attack'}, {rows:,} rows"

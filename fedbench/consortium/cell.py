@@ -5,6 +5,7 @@ This module and `driver` lean on the insides of one version of FLARE. Read both 
 
 import ipaddress
 import ssl
+import time
 from collections.abc import Callable
 from threading import Lock
 from typing import Any, Protocol
@@ -63,7 +64,7 @@ class BytesCell(CoreCell):  # type: ignore[misc]
         self._manager = self.communicator.conn_manager
         self._manager.heartbeat_monitor.interval = _PING_SECONDS
         # FLARE's pool of threads lets a message overtake the greeting before it, and queues without limit.
-        self._manager.process_frame = self._manager.process_frame_task
+        self._manager.process_frame, self._heard_at = self._on_frame, time.monotonic()
         self._register, self._manager.update_endpoint = self._manager.update_endpoint, self._admit
         self.register_request_cb(CHANNEL, TOPIC, self._deliver)
         self.set_cell_disconnected_cb(self._disconnected)
@@ -86,6 +87,10 @@ class BytesCell(CoreCell):  # type: ignore[misc]
 
     def connected(self) -> set[str]:
         return {self._peers[name] for name in self.agents.copy()}
+
+    def is_silent(self) -> bool:
+        """Whether pings go unanswered, as by a frozen peer. FLARE sends them, but never looks for an answer."""
+        return time.monotonic() - self._heard_at > 3 * _PING_SECONDS
 
     def send(self, peer: str, part: WirePart) -> bool:
         """Queues the part and returns at once: False if there is no connection to put it on."""
@@ -118,6 +123,10 @@ class BytesCell(CoreCell):  # type: ignore[misc]
         self._manager.heartbeat_monitor.start()
         self.running = True
         return self._manager.connectors[handle]
+
+    def _on_frame(self, link: Any, frame: Any) -> None:
+        self._heard_at = time.monotonic()
+        self._manager.process_frame_task(link, frame)
 
     def _admit(self, link: Any, greeting: dict[str, Any]) -> None:
         """FLARE alone lets a site go by further names, and swaps two connections of one name without a word."""

@@ -86,9 +86,10 @@ class Runs:
         self.members.gather()
         try:
             session = Session(self.members, self.study, Cache())
-            for seed in self.study.seeds:
-                for variant in self.study.variants:
-                    self._run(session, variant, seed)
+            runs = [(variant, seed) for seed in self.study.seeds for variant in self.study.variants]
+            session.check_cost([run for run in runs if run not in self.done], self.options.fresh)
+            for variant, seed in runs:
+                self._run(session, variant, seed)
         except SiteLostError as lost:
             if self.losses >= MOST_LOSSES:
                 raise StudyStoppedError(f"{lost}, after {MOST_LOSSES} such losses in one run. See its log.") from None

@@ -33,6 +33,7 @@ class Desk:
         self.member, self.session = new_member(), float("nan")  # which equals no session
         self.ended = Event()
         self.problem: str | None = None
+        self.own_error = ""  # in the last step, since the coordinator names only the first site that failed
 
     def handle(self, call: bytes) -> bytes:
         try:
@@ -53,11 +54,14 @@ class Desk:
     def _answer(self, session: float, request: Request) -> Reply:
         if request.task == wire.END:
             if problem := wire.read(request, wire.End).problem:
-                self.problem = self.problem or f"The coordinator stopped the study. {printable(problem)}"
+                self.problem = (
+                    self.problem or f"The coordinator stopped the study. {printable(problem)}{self.own_error}"
+                )
             elif session != self.session:
                 raise _RestartedError
             self.ended.set()
             return Reply()
+        self.own_error = ""
         if request.task == wire.HELLO:
             self.member, self.session = self.new_member(), session
         if session != self.session:
@@ -79,6 +83,7 @@ class Desk:
         if isinstance(error, DivergedError | MalformedError):
             return Trouble(kind="diverged" if isinstance(error, DivergedError) else "malformed")
         cause = error if isinstance(error, InputError) else describe(error)
+        self.own_error = f"\nThis site's own error: {cause}"
         self.say(f"Error: {cause} The details are in {self.journal.out / ERRORS}, and the coordinator gets none.")
         return Trouble(kind="failed", text=str(error) if isinstance(error, MaskingError) else "")
 

@@ -20,6 +20,7 @@ from fedbench.consortium.wire import Keys, RefusalError, RunTerms, read, reply_w
 from fedbench.core.arrays import Ints
 from fedbench.core.errors import InputError
 from fedbench.data.dataset import Card, Dataset
+from fedbench.data.duplicates import copies_of
 from fedbench.data.encoding import Encoder
 from fedbench.data.prepare import Prepared, arrange
 from fedbench.data.split import TRAIN
@@ -66,6 +67,7 @@ class Member:
             wire.AGREE: self._agree,
             wire.SPLIT: self._split,
             wire.ENCODE: self._encode,
+            wire.COST: self._cost,
             wire.BEGIN: self._begin,
             wire.FINISH: self._finish,
         }
@@ -125,6 +127,9 @@ class Member:
             encoder = read(request, Encoder)
         else:
             encoder, _ = encoder_from_sums(self.agreement.columns, self.data_keys, self._own_total)
+        rows = self.order[self.meta["part"].to_numpy() == TRAIN]
+        if encoder.shares and len(rows):  # its detector will meet rows like its own, not like all sites'
+            encoder = encoder.with_shares(self.dataset.frame, rows, copies_of(self.dataset, rows))
         x = encoder.transform(self.dataset.frame, self.order)
         self.data = Prepared(x, self.meta, self.dataset.classes, encoder, self.card)
         keyed = hmac.new((self.kit.folder / KEY).read_bytes(), fingerprint(self.data, slice(None)).encode(), "sha256")
@@ -132,6 +137,9 @@ class Member:
 
     def _own_total(self, task: str, size: int, argument: Ints) -> Ints:
         return self.column_sums.answer(task, argument)
+
+    def _cost(self, request: Request) -> None:
+        self.budget.check("the study", read(request, wire.Cost).epsilon)
 
     def _begin(self, request: Request) -> None:
         terms, settings = self._read_terms(request)

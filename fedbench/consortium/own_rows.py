@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fedbench.consortium.agreement import Agreement, Offer
+from fedbench.consortium.agreement import Agreement, Offer, overruled
 from fedbench.consortium.wire import RefusalError
 from fedbench.core.errors import InputError, blaming
 from fedbench.data.audit import quick_warnings
@@ -33,7 +33,7 @@ class OwnRows:
         self.table, settings = open_table(found.table, settings, name_columns(settings.label))
         with blaming(str(found)):
             self.labelled = label_table(self.table, settings, found, whole=False)
-            _check_names_are_no_cells(self.table.frame, self.labelled.card.label)
+            _check_names_are_no_cells(self.table.frame, self.labelled.card.label, settings)
             meta = self.labelled.meta
             meta["site"] = pd.Categorical.from_codes(np.zeros(len(meta), int), [name])
             arrange(self._timed(settings), settings, seed=0)
@@ -60,6 +60,8 @@ class OwnRows:
         y = label if classes == labels else (label >= labels.normal).astype(np.int64)
         meta = dataset.meta.assign(label=pd.Categorical.from_codes(label, labels.names), stratum=label, y=y)
         dataset = Dataset(self._features(agreement).loc[meta.index], meta, classes, dataset.card)
+        against = self.offer.vote.folded().dropped
+        dataset.card.warnings += [overruled(c.name, "this site") for c in agreement.columns if fold(c.name) in against]
         dataset.card.classes_before = labels.counts(label)
         if settings.duplicates == "collapse":
             dataset = collapse(dataset)
@@ -92,16 +94,17 @@ class OwnRows:
         return pd.DataFrame(features, self.table.frame.index)
 
 
-def _check_names_are_no_cells(frame: pd.DataFrame, label: str) -> None:
+def _check_names_are_no_cells(frame: pd.DataFrame, label: str, settings: Data) -> None:
     """The names of columns and classes leave the site, so a slip that makes cells of them must not pass."""
     if label in frame and (kind := identifier_kind(frame[label])):
         raise InputError(
             f"The class column '{label}' looks like an identifier ({kind}), and its values would leave as the "
             "classes' names. Give --label the column that holds each row's class."
         )
+    named = {fold(name) for name in (label, *settings.drop, *settings.keep)}
     for name, column in frame.items():
-        if is_text(column) and name != label and name in column.cat.categories:
+        if settings.header and fold(name) not in named and is_text(column) and name in column.cat.categories:
             raise InputError(
                 f"The column '{name}' also has its name as a value, so the first line may be a row, and would leave as "
-                "the columns' names. If so, set data.header=false. Otherwise use data.rename."
+                "the columns' names. If so, set data.header=false. Otherwise name it in data.keep or data.drop."
             )

@@ -104,7 +104,7 @@ class Budget:
             raise InputError(f"{self.path} is damaged, so the ε that was spent is unknown. Mend its lines.") from None
 
     def check_study(self, costs: Mapping[RunKey, float]) -> None:
-        """So that nothing is spent on a study that cannot end. A run that was paid for may be in the cache."""
+        """The least that it can cost, before anything leaves. A run that was paid for may be in the cache."""
         paid = set(self._entries())
         self.check("the study", fsum(cost for run, cost in costs.items() if (run, cost) not in paid))
 

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
+from math import fsum
 
 import numpy as np
 
 from fedbench.consortium import wire
-from fedbench.consortium.agreement import Agreement, Offer, agree
+from fedbench.consortium.agreement import Agreement, Offer, agree, doubts
 from fedbench.consortium.counts import Counts
 from fedbench.consortium.link import NetworkLink
 from fedbench.consortium.members import Members, SiteFailedError
@@ -35,6 +36,7 @@ from fedbench.federation.secure_link import SecureLink
 from fedbench.federation.training import Training, serve
 from fedbench.models.kinds import MODELS
 from fedbench.models.storage import to_arrays
+from fedbench.results.writer import RunKey
 from fedbench.runs.cache import Cache, code_digest, versions
 from fedbench.simulation.sequel import Finished, joined
 from fedbench.study.settings import Settings
@@ -112,6 +114,18 @@ class Session:
         rows = tuple(own.rows for own in encoded.values())
         return SitesData(card, self.agreement.classes(data.task), encoder, rows, fingerprint)
 
+    def check_cost(self, runs: Iterable[RunKey], fresh: bool) -> None:
+        """So that no site spends ε on a study that it cannot finish. Only private trees pass a policy that limits ε."""
+        costs: dict[RunKey | str, float] = {}  # variants may share a training, through the cache
+        for variant, seed in runs:
+            settings = self.study.variants[variant]
+            if settings.facts.federated and settings.privacy.epsilon and MODELS.build(settings.model).has_noisy_sums:
+                key = training_key(settings, seed, self.data(settings, seed))
+                if fresh or not self.cache.has(key):
+                    costs[(variant, seed) if fresh else key] = settings.privacy.epsilon
+        if costs:
+            self.members.ask(step(wire.COST, wire.Cost(epsilon=fsum(costs.values()))))
+
     def train(self, variant: str, settings: Settings, seed: int, data: SitesData, fresh: bool) -> tuple[Training, bool]:
         """The training, and whether it came from the cache. What a site trains alone, it keeps itself."""
         if not settings.facts.federated:
@@ -183,6 +197,8 @@ def _card(agreement: Agreement, offers: dict[str, Offer], held: Iterable[wire.Ro
     card.classes_before = {name: before[name] for name in agreement.labels.names}
     card.classes_after = {name: after[name] for name in agreement.labels.names}
     card.dropped, card.files = dict(agreement.dropped), len(offers)
+    card.notes.append("Each site's terminal has the warnings about its own rows, such as of leaks. They stay there.")
+    card.warnings += doubts(agreement, offers)
     if agreement.normal and (lacking := [site for site, offer in offers.items() if not offer.normal]):
         card.warnings.append(f"Every row of {listed(lacking)} counts as an attack. If that is wrong, give it --normal.")
     return card

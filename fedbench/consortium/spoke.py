@@ -75,8 +75,10 @@ class Spoke:
         return bool(self._cell.connected())
 
     def trouble(self) -> str | None:
-        """Why there is no connection, as a clause such as "nobody listens at host:port". None if there is one."""
-        return None if self.connected() else self._trouble
+        """Why the coordinator is out of reach, as a clause such as "nobody listens at host:port", or None."""
+        if not self.connected():
+            return self._trouble
+        return f"the program at {self._kit.address} has stopped answering" if self._cell.is_silent() else None
 
     def on_message(self, peer: str, message: bytes) -> None:
         try:

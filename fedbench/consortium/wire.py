@@ -18,6 +18,7 @@ from fedbench.federation.messages import MalformedError, Message, Reply, Request
 # In their order. Those from OPEN on come again for each `data` section, from SPLIT on for each seed, and from ENCODE
 # on for each run.
 HELLO, OPEN, AGREE, SPLIT = "hello", "open data", "agree", "split"
+COST = "cost"  # once a session, before any training
 ENCODE, BEGIN, FINISH, END = "encode", "begin training", "finish run", "end"
 JSON, TROUBLE = "json", "trouble"
 
@@ -57,6 +58,10 @@ class RowCounts(Section):
 class Encoded(Section):
     rows: Whole  # training rows
     fingerprint: str  # changes with the site's rows, and tells nothing of them to anyone without its key
+
+
+class Cost(Section):
+    epsilon: float  # of the private trainings that the coordinator does not have yet
 
 
 class RunTerms(Section):

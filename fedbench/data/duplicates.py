@@ -57,6 +57,11 @@ def _is_first(meta: pd.DataFrame, keys: list[str]) -> Mask:
     return np.asarray(~by_time.duplicated(keys).reindex(meta.index))
 
 
+def copies_of(dataset: Dataset, rows: Ints) -> Ints | None:
+    """How often each row came, where collapsing thinned a class."""
+    return dataset.meta["copies"].to_numpy()[rows] if "copies" in dataset.meta else None
+
+
 def thinned_classes(dataset: Dataset) -> dict[str, tuple[int, int]]:
     """The classes of a collapsed data set that lost most of their rows, with their counts before and after."""
     if "copies" not in dataset.meta:

@@ -132,6 +132,15 @@ class Encoder(Section):
         unseen = [features[0].kind != "code" and features[0].key(value) not in known for value in text.categories]
         return text.codes < 0, np.array([*unseen, False])[text.codes]
 
+    def with_shares(self, frame: pd.DataFrame, rows: Ints, copies: Ints | None) -> "Encoder":
+        """`copies` is how often each row came before duplicates were collapsed, as it still does in new rows."""
+        shares = {}
+        for name in self.columns:
+            gaps = self.gaps(_taken(frame[name], rows), name)
+            missing, unseen = (float(max(each.mean(), np.average(each, weights=copies))) for each in gaps)
+            shares[name] = missing, unseen
+        return self.model_copy(update={"shares": shares})
+
     def transform(
         self,
         frame: pd.DataFrame,
@@ -179,10 +188,7 @@ def _by_category(features: list[Feature], text: pd.Categorical) -> Matrix:
 def fit_encoder(
     frame: pd.DataFrame, rows: Ints, y: Ints, settings: Data, copies: Ints | None = None
 ) -> tuple[Encoder, dict[str, str]]:
-    """The encoder that the training `rows` and their labels give, and why it leaves out what it does.
-
-    `copies` is how often each came before duplicates were collapsed, as they still do in new rows.
-    """
+    """The encoder that the training `rows` and their labels give, and why it leaves out what it does."""
     features: list[Feature] = []
     dropped = {}
     # Sorted, so that the order of a file's columns changes no result. The correlation filter
@@ -206,12 +212,7 @@ def fit_encoder(
     if settings.pca:
         centre, components = principal_components(encoder.transform(frame, rows), settings.pca)
         encoder = Encoder(features=encoder.features, centre=centre.tolist(), components=components.tolist())
-    shares = {}
-    for name in encoder.columns:
-        gaps = encoder.gaps(_taken(frame[name], rows), name)
-        missing, unseen = (float(max(each.mean(), np.average(each, weights=copies))) for each in gaps)
-        shares[name] = missing, unseen
-    return encoder.model_copy(update={"shares": shares}), dropped
+    return encoder.with_shares(frame, rows, copies), dropped
 
 
 def _drafts(column: pd.Series, settings: Data) -> Iterator[Feature]:

@@ -12,6 +12,7 @@ from fedbench.core.classes import Classes
 from fedbench.core.errors import InputError
 from fedbench.core.seeds import generator
 from fedbench.data.dataset import Card, Dataset
+from fedbench.data.duplicates import copies_of
 from fedbench.data.encoding import Encoder, fit_encoder
 from fedbench.data.settings import EACH, Data
 from fedbench.data.split import PARTS, TEST, TRAIN, VALIDATION, split_around, stratified_split, time_split
@@ -96,8 +97,7 @@ def _parts(meta: pd.DataFrame, settings: Data, seed: int, held_out: str | None) 
 
 
 def fit_pooled(dataset: Dataset, rows: Ints, settings: Data) -> tuple[Encoder, dict[str, str]]:
-    copies = dataset.meta["copies"].to_numpy()[rows] if "copies" in dataset.meta else None
-    return fit_encoder(dataset.frame, rows, dataset.meta["y"].to_numpy()[rows], settings, copies)
+    return fit_encoder(dataset.frame, rows, dataset.meta["y"].to_numpy()[rows], settings, copies_of(dataset, rows))
 
 
 def prepare(

@@ -134,7 +134,7 @@ def _medians(totals: Sequence[Totals], total: Total) -> Ints:
         ranges = np.column_stack([exponents, starts, width * finest])
         below = total(RANGES, CELLS * len(starts), ranges).reshape(-1, CELLS).cumsum(1)
         starts += width * finest * (2 * below >= below[:, -1:]).argmax(1)
-    return np.maximum(starts, -LARGEST)
+    return np.array(np.maximum(starts, -LARGEST))
 
 
 def _around_mean(totals: Totals) -> tuple[int, int]:

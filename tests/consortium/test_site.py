@@ -160,3 +160,12 @@ def test_the_kits_are_private_and_a_dry_run_shows_the_text_that_would_leave(kits
 def test_a_mistake_is_refused_before_anything_is_dialled(kits, cli, words, message):
     done = cli(*words.split())
     assert done.status == 2 and message in done.err and not Path("o").exists()
+
+
+def test_a_column_may_hold_its_own_name_once_the_site_has_said_that_it_is_a_name(kits):
+    rows = pd.read_csv("exports/north.csv")
+    rows.assign(error=np.resize(["error", "ok"], len(rows))).to_csv("exports/north.csv", index=False)
+    with pytest.raises(InputError, match=r"data\.keep or data\.drop"):
+        desk_of("north")
+    assert "error" not in desk_of("north", keep=["error"]).member.own.offer.vote.dropped
+    assert "error" in desk_of("north", drop=["error"]).member.own.offer.vote.dropped

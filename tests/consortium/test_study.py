@@ -10,7 +10,8 @@ import pytest
 
 import fedbench
 from fedbench.consortium import wire
-from fedbench.consortium.kits import write_kits
+from fedbench.consortium.kits import Kit, write_kits
+from fedbench.consortium.network import Hub
 from fedbench.consortium.policy import write_policies
 from fedbench.core.errors import InputError
 from fedbench.federation.messages import Reply
@@ -154,7 +155,43 @@ def test_a_total_epsilon_outlasts_restarts_and_the_noise_is_not_the_seeds(partie
     parties.join()
     with pytest.raises(InputError, match="total ε of 5, of which 4 is spent, and the study asks for 2"):
         parties.run("private_sites.yaml", SHORT | {"seeds": [0, 1]})  # the first is kept, and costs nothing more
+    set_policy("north", epsilon=7)
+    parties.join()
+    with pytest.raises(InputError, match="of which 4 is spent, and the study asks for 4"):  # other trees, so not kept
+        parties.run("private_sites.yaml", SHORT | {"seeds": [0, 1], "variants.private_trees.model.trees": 2})
     assert len(Path("kits/east/spent.jsonl").read_text().splitlines()) == 2
+
+
+def test_what_the_sites_disagree_on_is_told_and_each_keeps_its_own_shares(parties, capsys):
+    for name in NAMES:
+        rows = pd.read_csv(f"exports/{name}.csv")
+        if name == "south":
+            rows = rows.assign(verdict=np.resize(["a", "b"], len(rows)), proto=6, noise=np.nan)
+        else:
+            rows = rows.assign(verdict=rows["attack"].isin(["dos", "scan"]).map({True: "a", False: "b"}))
+        rows.to_csv(f"exports/{name}.csv", index=False)
+    parties.join()
+    results = parties.run(FEDAVG, {})
+    proto, verdict = results.manifest["variants"]["default"]["data"]["warnings"]
+    assert "'verdict' gives the label away at east, north, but is used" in verdict and "nothing at south" in proto
+    assert capsys.readouterr().out.count("'verdict' gives the label away at this site") == 2
+    shares = [fedbench.load_model(f"at_{name}/runs/default/0")._detector.encoder.shares["noise"][0] for name in NAMES]
+    assert shares == [0, 0, 1]
+
+
+def test_a_site_that_failed_ends_with_its_own_cause(parties):
+    parties.join()
+    with pytest.raises(InputError, match="had an error"):
+        parties.run(FEDAVG | {"data": {"split": "time"}}, {})
+    assert all("This site's own error" in parties.ending(name) for name in NAMES)
+
+
+def test_a_site_gives_up_on_a_coordinator_that_is_connected_but_silent(parties, monkeypatch):
+    monkeypatch.setattr("fedbench.consortium.cell._PING_SECONDS", 0.1)  # FLARE looks only every 5 seconds
+    set_policy("east", wait_minutes=0.01)
+    with Hub(Kit.open(Path("kits/coordinator")), print):
+        parties.join("east")
+        assert "has stopped answering" in parties.ending("east")
 
 
 def test_unlike_columns_are_named_on_both_sides(parties):

@@ -88,7 +88,7 @@ def _results(run: Path) -> Path:
 def _of_predictions(rows: pd.DataFrame, classes: Classes, client: str | None, unseen: list[str]) -> list[Rate]:
     rows = rows if client is None else rows[rows["client"] == client]
     right = rows["predicted"] == rows["label"]
-    shares = [("Accuracy", right, None)]
+    shares: list[tuple[str, pd.Series, str | None]] = [("Accuracy", right, None)]
     if classes.normal:
         attack, alarm = (rows[column].isin(classes.names[classes.normal :]) for column in ("label", "predicted"))
         shares += [("False-alarm rate", alarm[~attack], None), ("Miss rate", ~alarm[attack], None)]
