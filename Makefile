@@ -44,7 +44,9 @@ test: install
 	$(MAKE) -j 2 lint unit
 	$(MAKE) bench
 
+# Tests start many processes, and where PYTHONDONTWRITEBYTECODE is set, each would compile the package anew.
 unit: install
+	$(BIN)/python -m compileall -q fedbench
 	$(BIN)/pytest -q -n 2 tests
 
 lint: install

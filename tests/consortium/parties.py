@@ -1,12 +1,16 @@
 """A consortium on loopback, with its sites on threads of this process, or in processes of their own."""
 
+import atexit
+import json
+import shutil
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -47,6 +51,21 @@ def free_port():
         return probe.getsockname()[1]
 
 
+@cache
+def _first_kits(names):
+    folder = TemporaryDirectory()
+    atexit.register(folder.cleanup)
+    write_kits(Path(folder.name), "127.0.0.1", 1, names)
+    return folder.name
+
+
+def copy_kits(folder, port, names):
+    """Keys are slow to make, and no certificate holds the port."""
+    shutil.copytree(_first_kits(tuple(names)), folder)
+    for path in folder.glob("*/kit.json"):
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"port": port}))
+
+
 def desk_of(name, say=print, kits="kits", **keys):
     kit, keys, out = Kit.open(Path(kits, name)), {"label": "attack", **keys}, Path(f"at_{name}")
     own = OwnRows(name, Path(f"exports/{name}.csv"), Data(protocol="federated", **keys))
@@ -61,16 +80,16 @@ class Parties(ExitStack):
         super().__init__()
         self.port, self.said, self.crossed, self.sites = free_port(), [], [], {}
         write_exports()
-        write_kits(Path("kits"), "127.0.0.1", self.port, names)
+        copy_kits(Path("kits"), self.port, names)
         write_policies(Path("kits"), names)
         self.threads = self.enter_context(ThreadPoolExecutor(8))
 
     def join(self, *names, before=None, after=None, kits="kits", **keys):
         """`before` sees each call's requests, and `after` may change the reply."""
         for name in names or NAMES:
-            desk, kit = desk_of(name, kits=kits, **keys), Kit.open(Path(kits, name))
+            desk = desk_of(name, kits=kits, **keys)
             desk.handle = partial(self._watched, desk.handle, before, after)
-            self.sites[name] = self.threads.submit(take_part, kit, Policy.of(kit), desk)
+            self.sites[name] = self.threads.submit(take_part, desk.member.kit, desk.member.policy, desk)
             self.callback(desk.ended.set)
 
     def _watched(self, handle, before, after, call):

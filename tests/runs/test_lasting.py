@@ -210,6 +210,7 @@ def test_adding_takes_held_out_sites_but_no_other_attribution_scope(workspace):
     run(study, folds, only=["a"], **options)
     assert list(run(study, folds, only=["b"], add=True, **options).table().index) == ["a", "b"]
     explained = {"partition.clients": None, "attribution": {"variants": ["a", "b"], "scope": "client:north"}}
+    explained["model.kind"] = "logistic"  # for a network, shap would compile for ten seconds
     run(study, explained, only=["a"], **options)
     with pytest.raises(ValueError, match="attribution has another scope"):
         run(study, explained | {"attribution.scope": "client:south"}, only=["b"], add=True, **options)
