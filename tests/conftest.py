@@ -10,6 +10,7 @@ from hypothesis import settings
 from fedbench.report.write import write_report
 from tests.tables import flows
 
+gc.set_threshold(100_000)  # at the default of 700, collecting takes a tenth of the suite's time
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

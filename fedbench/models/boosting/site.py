@@ -160,7 +160,7 @@ def _histograms(
                 continue
             _add_rows(sums, members[ends[s] : ends[s + 1]], derivatives[t], row_starts, row_cells, merged)
             if exact is not None:
-                sums[width - 1] = totals[s]
+                sums[width - 1, 0], sums[width - 1, 1] = totals[s, 0], totals[s, 1]
             for cell in range(width):
                 if sums[cell, 1]:
                     out[0, size], out[1, size], out[2, size] = s * width + cell, sums[cell, 0], sums[cell, 1]
@@ -173,7 +173,8 @@ def _histograms(
 def _slots(wanted: Ints) -> Ints:
     """Each node's place among the wanted, or -1. It goes by node + 1, since a finished row's node is -1."""
     slot = np.full(wanted[-1] + 3, -1)
-    slot[wanted + 1] = np.arange(len(wanted))
+    for place in range(len(wanted)):  # numba takes seconds to compile an assignment of arrays
+        slot[wanted[place] + 1] = place
     return slot
 
 
