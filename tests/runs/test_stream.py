@@ -148,6 +148,26 @@ def test_a_zeek_log_that_is_cut_anywhere_in_its_header_spoils_no_later_one(end):
         assert [row[1:] for row in rows_of(batches)] == [[1, "tcp"], [None, "a | b"]] * 2
 
 
+@pytest.mark.parametrize("end", ["\n", ",\n"])
+def test_a_header_that_drops_a_column_is_not_taken_for_a_cut_one(end):
+    rows, _ = however_it_arrives(f"id,size,proto{end}", "7,1,a,\n", f"size,proto{end}", "2,b,\n", "3,c,\n")
+    assert rows == [[0, 1, "a"], [1, 2, "b"], [2, 3, "c"]]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["id,size,proto\n", "size,proto\n", "# a, b, c\n", "2,b\n", "3,c\n"],
+        ["id,size,proto\n", "size,proto\n", "1,a,too wide\n", "bad\n", "2,b\n", "3,c\n"],
+        [ZEEK, "#fields\tsize\tproto\tnote\n", "1\tcu\n", "2\tb\tx\n", "3\tc\tx\n"],
+    ],
+)
+def test_one_odd_line_below_a_new_header_loses_no_later_row(lines):
+    rows, said = however_it_arrives(*lines)
+    assert [row[1:] for row in rows[-2:]] == [[2, "b"], [3, "c"]]
+    assert any("is a new header" in note for note in said)
+
+
 def test_a_row_that_starts_as_a_comment_does_goes_by_the_new_header():
     rows, _ = however_it_arrives("id,size,proto\n", "#1,1,a\n", "id,proto,size\n", "# note\n", "#2,b,2\n")
     assert rows == [[0, 1, "a"], [1, 2, "b"]]
@@ -159,6 +179,7 @@ def test_a_row_that_starts_as_a_comment_does_goes_by_the_new_header():
 def test_without_a_header_a_cut_first_line_settles_no_width(mark):
     kinds, lines = {"0": "number"}, [line.replace(",", mark) for line in ("5,6\n", "1,2,3\n", "4,5,6\n")]
     assert however_it_arrives(*lines, kinds=kinds, header=False)[0] == [[1, 1], [2, 4]]
+    assert however_it_arrives(*["#c\n"] * 3, *lines[1:], kinds=kinds, header=False)[0] == [[0, 1], [1, 4]]
     assert read(lines[1], kinds=kinds, header=False)[0] == [[0, 1]]
 
 

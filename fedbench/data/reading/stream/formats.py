@@ -20,7 +20,7 @@ from fedbench.data.reading.stream.skips import BadLines
 from fedbench.data.wording import listed
 
 MOST_TITLES = 10  # lines above the header
-FEWEST_LINES = 3  # that settle the width of rows without a header, since the first may be cut
+FEWEST_LINES = 3  # that settle the width of rows, since the first may be damaged
 CUT_LOG = "is cut, and joined to the start of the next log."
 GLUED = "is a header that is cut, or joined to a cut line. The header above it still holds."
 CUT_START = "is no header and no whole row. The stream may have begun within it."
@@ -82,6 +82,7 @@ class _Header(NamedTuple):
     number: int
     line: str
     dialect: Dialect
+    rows_against: int = 0  # that fit the header above it, for which it was reported as damaged
 
 
 class DelimitedLines:
@@ -95,7 +96,7 @@ class DelimitedLines:
         self.titles: dict[int, str] = {}  # by their line's number
         self.is_cut = False  # whether the first of them is too wide for a title
         self.names = wanted.names  # those of them that the last header had
-        self.changed: _Header | None = None  # a new header, until the line below it bears it out
+        self.changed: _Header | None = None  # a new header, until the lines below it bear it out, or not
 
     def is_whole(self, line: str) -> bool:
         if not self.parser:
@@ -103,7 +104,9 @@ class DelimitedLines:
         return self.parser.fits(line)
 
     def can_take(self, lines: Sequence[str]) -> bool:
-        return bool(self.parser or self.reading.header) or sum(bool(line.strip()) for line in lines) >= FEWEST_LINES
+        if self.parser or self.reading.header or len(lines) >= MOST_TITLES:
+            return True
+        return sum(bool(line.strip()) and not line.startswith("#") for line in lines) >= FEWEST_LINES
 
     def feed(self, lines: Sequence[str], first: int) -> Iterator[Arrived]:
         start = 0
@@ -119,8 +122,9 @@ class DelimitedLines:
             self.parser.give_up_quote()
         elif self.titles:
             raise self._no_header()
-        if self.parser and self.changed and self.changed.dialect.names != self.parser.dialect.names:
-            self.reading.note(f"line {self.changed.number} is a new header, and no row came below it.")
+        header = self.changed
+        if self.parser and header and not header.rows_against and header.dialect.names != self.parser.dialect.names:
+            self.reading.note(f"line {header.number} is a new header, and no row came below it.")
         return self._parsed()
 
     def _unusual(self, lines: Sequence[str]) -> list[int]:
@@ -144,7 +148,7 @@ class DelimitedLines:
         if not line.strip():
             return
         if _ZEEK_COMMENT.match(line) and (not parser or parser.is_zeek):
-            self._zeek_comment(line, number)
+            yield from self._zeek_comment(line, number)
         elif not parser:
             self._begin(line, number, lines[place : place + HEAD_ROWS])
         elif parser.is_zeek:
@@ -152,7 +156,7 @@ class DelimitedLines:
         elif dialect := self._next_header(line, parser):
             yield from self._header_again(_Header(number, line, dialect), parser)
         elif self.changed and (not line.startswith("#") or parser.fits(line) or self._fits(self.changed, line)):
-            yield from self._first_row(line, number, self.changed, parser)
+            yield from self._early_row(line, number, self.changed, parser)
         else:
             parser.add(number, line)
 
@@ -176,7 +180,7 @@ class DelimitedLines:
     def _fits(self, header: _Header, line: str) -> bool:
         return LineParser(header.dialect, self.reading, self.bad).fits(line)
 
-    def _zeek_comment(self, line: str, number: int) -> None:
+    def _zeek_comment(self, line: str, number: int) -> Iterator[Arrived]:
         if line.endswith(_ZEEK_START):
             self.bad.add(number, line, CUT_LOG)
             return
@@ -185,12 +189,12 @@ class DelimitedLines:
         if word == "fields":
             self.comments.pop("types", None)  # the last log's
         if word in ("fields", "types") and (dialect := zeek_dialect("\n".join(self.comments.values()), self.reading)):
-            if not self.parser:
-                self._adopt(dialect)
-            elif word == "types" and self.changed:
-                self.changed = self.changed._replace(dialect=dialect)
-            else:
+            if self.parser and word == "fields":
                 self.changed = _Header(number, line, dialect)
+                return
+            yield from self._parsed()  # a #types line shows that the #fields above it is whole
+            self._change(dialect, self.changed.number if self.changed else number)
+            self.changed = None
 
     def _zeek_row(self, line: str, number: int, parser: LineParser) -> Iterator[Arrived]:
         if line.startswith("#"):
@@ -198,15 +202,15 @@ class DelimitedLines:
         if line.endswith(_ZEEK_START):  # cut in its last field, it would pass for a row
             self.bad.add(number, line, CUT_LOG)
         elif self.changed:
-            yield from self._first_row(line, number, self.changed, parser)
+            yield from self._early_row(line, number, self.changed, parser)
         else:
             parser.add(number, line)
 
     def _header_again(self, header: _Header, parser: LineParser) -> Iterator[Arrived]:
         names, old = header.dialect.names, parser.dialect.names
-        if self.changed:
+        if self.changed and not self.changed.rows_against:
             self.bad.add(self.changed.number, self.changed.line, "is a header with no row below it.")
-            self.changed = None
+        self.changed = None
         if not headers.is_glued(names, old):
             self.changed = header if names != old else None
         elif headers.is_reordered(names, old):  # the old header would put values in the wrong columns
@@ -218,17 +222,28 @@ class DelimitedLines:
         else:
             self.bad.add(header.number, header.line, GLUED)
 
-    def _first_row(self, line: str, number: int, header: _Header, parser: LineParser) -> Iterator[Arrived]:
-        """A cut line of words looks like more columns, and a cut header like fewer. The row's width tells."""
+    def _early_row(self, line: str, number: int, header: _Header, parser: LineParser) -> Iterator[Arrived]:
+        """One of the first rows below a new header. A header that one row speaks against may be saved by the next."""
         self.changed = None
-        new, old = header.dialect.names, parser.dialect.names
-        is_damaged = new[-len(old) :] == old or new[:-1] == old[: len(new) - 1] or not old[0]
-        if parser.fits(line) and (headers.is_cut(new, old) or (is_damaged and not self._fits(header, line))):
-            self.bad.add(header.number, header.line, GLUED)
+        if self._speaks_against(line, header, parser):
+            if not header.rows_against:
+                self.bad.add(header.number, header.line, GLUED)
+            if header.rows_against + 1 < FEWEST_LINES:
+                self.changed = header._replace(rows_against=header.rows_against + 1)
         else:
             yield from self._parsed()
             parser = self._change(header.dialect, header.number)
         parser.add(number, line)
+
+    def _speaks_against(self, line: str, header: _Header, parser: LineParser) -> bool:
+        """A cut line of words looks like more columns, and a cut header like fewer. The row's width tells."""
+        new, old = header.dialect.names, parser.dialect.names
+        is_cut = headers.is_cut(new, old)
+        if self._fits(header, line):
+            keeps_places = len(new) == len(old) or new[0] == old[0]
+            return is_cut and keeps_places and len(parser.cells(line)) == len(old)
+        is_damaged = is_cut or new[-len(old) :] == old or new[:-1] == old[: len(new) - 1] or not old[0]
+        return bool(header.rows_against) or (is_damaged and parser.fits(line))
 
     def _next_header(self, line: str, parser: LineParser) -> Dialect | None:
         if not self.reading.header:

@@ -97,6 +97,7 @@ def widest_split(line: str, marks: str, reading: Reading) -> list[str]:
 def numbered_columns(lines: Sequence[str], reading: Reading) -> Dialect:
     """For `data.header=false`: as many columns as most of the first lines have."""
     lines = [line for line in lines[:HEAD_ROWS] if line.strip()]
+    lines = [line for line in lines if not line.startswith("#")] or lines
     delimiter, rows = split_lines(lines, reading)
     widths = Counter(
         map(len, [split(line, " ", reading) for line in lines] if delimiter == " " else [row for row, _ in rows])

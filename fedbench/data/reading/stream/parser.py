@@ -44,12 +44,14 @@ class LineParser(BlockParser):
             if not self._may_close(record):
                 self.give_up_quote()
 
+    def cells(self, record: str) -> list[str]:
+        if self.is_zeek:
+            return self.dialect.rewrite(record).split(self.dialect.delimiter)
+        return split(record, self.dialect.delimiter, self.reading)
+
     def fits(self, record: str) -> bool:
         """Whether it has a value for each column, and none beyond."""
-        if self.is_zeek:
-            cells = self.dialect.rewrite(record).split(self.dialect.delimiter)
-        else:
-            cells = split(record, self.dialect.delimiter, self.reading)
+        cells = self.cells(record)
         return len(cells) >= self.named and extent(cells) <= self.width
 
     def continues(self, line: str, below: Sequence[str]) -> bool:
