@@ -121,11 +121,11 @@ def take_part(kit: Kit, policy: Policy, desk: Desk) -> None:
 
 
 def _stay(spoke: Spoke, desk: Desk, minutes: float) -> None:
-    last_contact, told = time.monotonic(), ""
+    last_contact, was_in_reach, told = time.monotonic(), False, ""
     while not desk.ended.wait(LOOK_SECONDS):
         trouble = spoke.trouble()
-        if trouble is None:
-            last_contact = time.monotonic()
+        if trouble is None or was_in_reach:  # the wait begins only now, since this process may have been suspended
+            last_contact, was_in_reach = time.monotonic(), trouble is None
         elif spoke.hopeless:
             raise InputError(f"This site cannot join: {trouble}. Check that it has its own kit of this consortium.")
         elif time.monotonic() - last_contact > 60 * minutes:

@@ -84,14 +84,10 @@ class Member:
             )
         self.policy.check_sites(len(self.kit.sites))
         self.say(f"The coordinator runs '{hello.study}': {', '.join(hello.plans)}.")
-        costs: dict[tuple[str, int], float] = {}
         for variant, plan in hello.plans.items():
             study_keys = plan.pop("data", {})
             settings = settings_from(plan, data_for(self.keys, study_keys))
             self.policy.check_training(variant, settings)
-            if settings.facts.federated and settings.privacy.epsilon:
-                costs |= {(variant, seed): settings.privacy.epsilon for seed in hello.seeds}
-        self.budget.check_study(costs)
 
     def _open(self, request: Request) -> Reply:
         self.data_keys = data_for(self.keys, read(request, wire.Open).data)

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Mapping
 from datetime import UTC, datetime
 from math import fsum
 from pathlib import Path
@@ -16,7 +15,6 @@ from fedbench.core.errors import InputError, blaming
 from fedbench.core.settings import Count, Positive, Section, checked
 from fedbench.federation.masking import FEWEST_SITES
 from fedbench.models.kinds import MODELS
-from fedbench.results.writer import RunKey
 from fedbench.study.files import parse_yaml
 from fedbench.study.settings import Settings
 
@@ -93,20 +91,11 @@ class Budget:
         self.path, self.most = kit.folder / SPENT, policy.epsilon
 
     def spent(self) -> float:
-        return fsum(epsilon for _, epsilon in self._entries())
-
-    def _entries(self) -> list[tuple[RunKey, float]]:
         lines = self.path.read_text(encoding="utf-8").splitlines() if self.path.exists() else []
         try:
-            entries = [json.loads(line) for line in lines if line.strip()]
-            return [((entry["variant"], entry["seed"]), float(entry["epsilon"])) for entry in entries]
+            return fsum(float(json.loads(line)["epsilon"]) for line in lines if line.strip())
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{self.path} is damaged, so the ε that was spent is unknown. Mend its lines.") from None
-
-    def check_study(self, costs: Mapping[RunKey, float]) -> None:
-        """The least that it can cost, before anything leaves. A run that was paid for may be in the cache."""
-        paid = set(self._entries())
-        self.check("the study", fsum(cost for run, cost in costs.items() if (run, cost) not in paid))
 
     def check(self, what: str, epsilon: float) -> None:
         if epsilon and self.most is not None and self.spent() + epsilon > self.most * (1 + 1e-12):

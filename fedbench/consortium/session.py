@@ -67,7 +67,7 @@ class Session:
         self.split_seed: int | None = None
         self.encoded: tuple[bool, SitesData] | None = None
         plans = {name: plan_of(each) | {"data": _study_keys(each.data)} for name, each in study.variants.items()}
-        hello = wire.Hello(version=wire.this_version(), study=study.name, seeds=list(study.seeds), plans=plans)
+        hello = wire.Hello(version=wire.this_version(), study=study.name, plans=plans)
         members.ask(step(wire.HELLO, hello))
 
     def data(self, settings: Settings, seed: int) -> SitesData:
@@ -121,7 +121,7 @@ class Session:
             settings = self.study.variants[variant]
             if settings.facts.federated and settings.privacy.epsilon and MODELS.build(settings.model).has_noisy_sums:
                 key = training_key(settings, seed, self.data(settings, seed))
-                if fresh or not self.cache.has(key):
+                if fresh or self.cache.get(key) is None:
                     costs[(variant, seed) if fresh else key] = settings.privacy.epsilon
         if costs:
             self.members.ask(step(wire.COST, wire.Cost(epsilon=fsum(costs.values()))))

@@ -34,7 +34,6 @@ class RefusalError(InputError):
 class Hello(Section):
     version: str
     study: str
-    seeds: list[Whole]
     plans: dict[str, Keys]  # by variant, so that a site can refuse before any work
 
 

@@ -23,7 +23,7 @@ PLAN = plan_of(for_consortium(Study.load({}), 3)[0].variants["default"])
 class Site:
     def __init__(self):
         self.desk = desk_of("north")
-        self.ask(step(wire.HELLO, wire.Hello(version=wire.this_version(), study="s", seeds=[0], plans={})))
+        self.ask(step(wire.HELLO, wire.Hello(version=wire.this_version(), study="s", plans={})))
         self.agreement = agree({"north": wire.read(self.ask(step(wire.OPEN, wire.Open(data={}))), Offer)})
         self.ask(step(wire.AGREE, self.agreement))
         self.ask(step(wire.SPLIT, wire.Split(seed=0, masked=False)))
@@ -84,7 +84,7 @@ def test_a_malformed_call_is_answered_and_logged_and_the_site_stays(site):
 
 
 def test_another_version_is_refused_with_both_named(site):
-    hello = step(wire.HELLO, wire.Hello(version="9.9", study="s", seeds=[0], plans={}))
+    hello = step(wire.HELLO, wire.Hello(version="9.9", study="s", plans={}))
     assert f"refused: it has fedbench {wire.this_version()}, and the coordinator 9.9" in site.trouble(hello)
     assert site.desk.ended.is_set() and "coordinator 9.9" in site.desk.problem
 

@@ -125,7 +125,6 @@ def test_a_site_gives_up_on_a_coordinator_that_stays_away(parties):
         ({}, FEDAVG | {"privacy": {"secure_sum": False}}, "demands secure sums"),
         ({"least_sites": 4}, FEDAVG, "demands 4 sites or more, and 3 take part"),
         ({"epsilon": 9}, FEDAVG | {"privacy": {"epsilon": 1}, "train": {"class_weight": "none"}}, "no ε covers"),
-        ({"epsilon": 4}, TREES | {"privacy": {"epsilon": 1}}, "of which 0 is spent, and the study asks for 5"),
         ({"epsilon": 9}, TREES | {"privacy": {"epsilon": 1, "delta": 0.1}}, "allows a δ of 1e-05"),
     ],
 )
@@ -137,6 +136,18 @@ def test_a_request_against_policy_is_refused_before_anything_leaves(parties, pol
     assert words in parties.ending("north")
     assert not policy or parties.ending("east") == "The coordinator stopped the study. north refused it."
     assert "open data" not in Path("at_north/messages.log").read_text()
+
+
+def test_a_study_pays_once_for_a_shared_training_and_nothing_if_it_cannot_pay_for_all(parties):
+    set_policy("north", epsilon=1.5)
+    study = TREES | {"privacy": {"epsilon": 1}, "variants": {"a": {}, "b": {"decision": {"calibrate": "platt"}}}}
+    parties.join()
+    with pytest.raises(InputError, match=r"its policy.*of which 0 is spent, and the study asks for 5"):
+        parties.run(study, {})
+    assert all(map(parties.ending, NAMES)) and wire.BEGIN not in Path("at_north/messages.log").read_text()
+    parties.join()
+    assert not parties.run(study, {"seeds": [0]}).failures
+    assert len(Path("kits/north/spent.jsonl").read_text().splitlines()) == 1
 
 
 def test_a_total_epsilon_outlasts_restarts_and_the_noise_is_not_the_seeds(parties):
