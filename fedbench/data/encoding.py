@@ -51,6 +51,10 @@ class Feature(Section):
     def code(self, value: str) -> int:
         return code_of(self._spelled(as_list(value)))
 
+    def as_lists(self, categories: Iterable[str]) -> list[str]:
+        """Each one's key without commas, under which a list is found however it was written."""
+        return [self.key(as_list(category)) if "," in category else category for category in categories]
+
     def _spelled(self, value: str) -> str:
         return tidy(value) if self.cased else fold(value)
 
@@ -107,8 +111,9 @@ class Encoder(Section):
         list that is one but for its commas.
         """
         features = self._by_column[name]
-        known = {category for feature in features for category in feature.categories}
+        known = dict.fromkeys(category for feature in features for category in feature.categories)
         text, first = as_text(column), features[0]
+        lists = dict(zip(first.as_lists(known), known, strict=True))
         written = text.categories.tolist()
         spelled = canonical(written)
         if first.literal:
@@ -117,7 +122,8 @@ class Encoder(Section):
         def chosen(old: str, new: str) -> str | None:
             if first.key(old) in known:
                 return old
-            return as_list(old) if "," in old and first.key(as_list(old)) in known else new or None
+            is_list = "," in old or "|" in old
+            return (lists.get(first.key(as_list(old))) if is_list else None) or new or None
 
         names = list(map(chosen, written, spelled))
         return pd.Series(categorical(text.codes, names), column.index, name=column.name)

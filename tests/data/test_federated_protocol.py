@@ -139,7 +139,8 @@ def test_one_site_can_veto_an_identifier_and_any_can_clear_a_suspected_label():
 def test_a_site_too_small_to_judge_clears_no_finer_label():
     frame = pd.concat([flows().assign(site="north"), flows(seed=1)[::30].assign(site="south")], ignore_index=True)
     frame["subtype"] = frame["attack"] + np.resize(["-a", "-b", "-c"], len(frame))
-    assert by_sites(frame).card.dropped == {"site": "names the clients", "subtype": "restates the label"}
+    frame["f0"], frame["f1"] = (frame["attack"] == "dos") * 1, (frame["attack"] == "scan") * 1
+    assert set(by_sites(frame).card.dropped) == {"site", "subtype", "f0", "f1"}
 
 
 def test_a_column_named_like_a_label_goes_if_no_site_can_check_it():
@@ -148,8 +149,10 @@ def test_a_column_named_like_a_label_goes_if_no_site_can_check_it():
     frame["category"] = np.resize(["x", "y"], len(frame))  # the honeypot clears this one
     assert by_sites(frame).card.dropped == {"site": "names the clients", "label": UNCHECKED}
     assert "label" not in by_sites(frame, keep=["Label"]).card.dropped
-    mixed = flows(seed=2).assign(site="c", label=1, category="x")
-    assert "label" not in by_sites(pd.concat([frame, mixed], ignore_index=True)).card.dropped
+    blank = flows(seed=2).assign(site="c", label=np.nan, category="x")
+    assert "label" in by_sites(pd.concat([frame, blank], ignore_index=True)).card.dropped
+    unrelated = blank.assign(label=np.arange(len(blank)) % 2)
+    assert "label" not in by_sites(pd.concat([frame, unrelated], ignore_index=True)).card.dropped
 
 
 @pytest.mark.parametrize("key", ["scaling=min_max", "encoding=ordinal", "pca=0.9", "best_features=3"])

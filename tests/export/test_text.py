@@ -50,6 +50,11 @@ def test_a_list_that_training_had_with_commas_stays_itself():
     assert len(set(score)) == 3
 
 
+def test_a_list_that_training_had_with_commas_is_known_in_a_zeek_log():
+    score = assert_as_predict(by_position(categories=("a,b",)), {"t": ["a,b", "a | b", "A, b", "c"]})["score"]
+    assert pd.factorize(np.asarray(score))[0].tolist() == [0, 0, 0, 1]
+
+
 def test_known_values_outside_ascii_match_in_their_usual_cases():
     found = assert_as_predict(by_position(), {"t": ["échec", "Échec", "ÉCHEC", "e\u0301chec"]})
     assert len(set(found["score"])) == 1

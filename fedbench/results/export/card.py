@@ -29,7 +29,7 @@ the columns in which case matters, or numbers stay as written. The following dif
 lower case and composed (NFC). Nothing else is folded: give `ss` for `ß` unless case matters, `-` for any dash, ASCII for \
 full-width letters, and no invisible marks.
 - **White space** other than the space is not trimmed, and neither are extra spaces after word {MOST_WORDS}. A list's commas stay after item {MOST_WORDS}.
-- **Numbers in a text column** are taken as written if they have separators, a decimal comma, brackets, a trailing sign, `%`, \
+- **Numbers in a text column** are taken as text if they have separators, a decimal comma, brackets, a trailing sign, `%`, \
 a unit or `∞`, more than 40 digits in a row or 2 in the exponent, or more than 8 significant digits, unless they are whole and \
 below 10^16."""  # noqa: E501
 

@@ -32,8 +32,8 @@ def text_features(g: Graph, column: Value, features: Sequence[Feature]) -> Value
         place, table = _code(g, spelled), _scaled(first, np.arange(CODES))[:, None]
     else:
         place = _place(g, spelled, first, known)
-        for better in [key] if first.hashed else [listed[0], key]:
-            found = _place(g, better, first, known)
+        for better, forms in [(key, known)] if first.hashed else [(listed[0], first.as_lists(known)), (key, known)]:
+            found = _place(g, better, first, forms)
             place = g.op("Where", g.op("Less", found, len(known)), found, place)
         table = np.column_stack([_by_category(feature, known) for feature in features])
     return g.op("Gather", table, g.op("Gather", place, of_row))
