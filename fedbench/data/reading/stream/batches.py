@@ -11,8 +11,10 @@ from fedbench.data.reading.records import json_record
 from fedbench.data.reading.scan import named_cells
 from fedbench.data.reading.sheet import HEAD_ROWS, Reading, ReadOptions
 from fedbench.data.reading.stream.arrivals import Read, arriving_lines
-from fedbench.data.reading.stream.formats import Arrived, DelimitedLines, JsonLines
+from fedbench.data.reading.stream.arrived import Arrived
+from fedbench.data.reading.stream.delimited_lines import DelimitedLines
 from fedbench.data.reading.stream.headers import Wanted
+from fedbench.data.reading.stream.json_lines import JsonLines
 from fedbench.data.reading.stream.marks import DecimalMarks
 from fedbench.data.reading.stream.skips import BadLines
 from fedbench.data.reading.table import InputBatch, input_batches

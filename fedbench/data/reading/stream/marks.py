@@ -9,7 +9,7 @@ from fedbench.data.reading.cells import DECIMAL_SIGNS, EITHER_WAY, fold, matches
 from fedbench.data.reading.decimals import decimal_marks
 from fedbench.data.reading.scan import unique_names
 from fedbench.data.reading.sheet import ColumnKind, Reading, Sheet
-from fedbench.data.reading.stream.formats import Arrived
+from fedbench.data.reading.stream.arrived import Arrived
 
 _MARKED = r"[^a-zA-Z]*[.,]\d[^a-zA-Z]*([eE][+-]?\d+| [KMGT] *)?"
 _SURVEYED = r".*(,|\.\d{3}\.\d{3}).*"  # as in a file, only these cells or semicolons make the point doubtful

@@ -1,4 +1,4 @@
-"""A stream's lines as batches of cells: JSON lines, or delimited text whose header may change."""
+"""A stream of delimited text, whose header may change, as batches of cells."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fedbench.core.arrays import Ints
 from fedbench.data.reading.cells import fold
 from fedbench.data.reading.dialects import Dialect, zeek_dialect
-from fedbench.data.reading.records import NOT_AN_OBJECT, json_batch, json_record
 from fedbench.data.reading.scan import unique_names
-from fedbench.data.reading.sheet import HEAD_ROWS, Batch, Reading
+from fedbench.data.reading.sheet import HEAD_ROWS, Reading
 from fedbench.data.reading.stream import headers
+from fedbench.data.reading.stream.arrived import Arrived
 from fedbench.data.reading.stream.parser import MOST_QUOTED_LINES, LineParser
 from fedbench.data.reading.stream.skips import BadLines
 from fedbench.data.wording import listed
@@ -26,56 +25,6 @@ GLUED = "is a header that is cut, or joined to a cut line. The header above it s
 CUT_START = "is no header and no whole row. The stream may have begun within it."
 _ZEEK_COMMENT = re.compile(r"#(fields|types|unset_field|empty_field)\W")
 _ZEEK_START = "#separator \\x09"
-
-
-class Arrived(NamedTuple):
-    batch: Batch
-    rows: Ints  # their numbers
-    delimiter: str  # these two are as in `Sheet`
-    points: bool
-
-
-class JsonLines:
-    def __init__(self, wanted: headers.Wanted, bad: BadLines, reading: Reading) -> None:
-        self.wanted, self.bad, self.reading = wanted, bad, reading
-        self.names: dict[str, str] = {}  # only the wanted keys, since a stream may bring new ones for ever
-        self.respelled: set[str] = set()  # those that have had their note
-
-    def is_whole(self, line: str) -> bool:
-        return json_record(line) is not None
-
-    def can_take(self, lines: Sequence[str]) -> bool:
-        return True
-
-    def feed(self, lines: Sequence[str], first: int) -> Iterator[Arrived]:
-        records, numbers, keys = [], [], dict[str, object]()
-        for number, line in enumerate(lines, first):
-            record = json_record(line)
-            if record is not None:
-                records.append(record)
-                numbers.append(number)
-                keys.update(record)
-            elif line.strip():
-                self.bad.add(number, line, NOT_AN_OBJECT)
-        rows, is_first = self.bad.row_numbers(np.array(numbers)), not self.names
-        for key in keys:
-            self._learn(key)
-        if records and is_first:
-            self.wanted.check(list(self.names.values()), True)
-        if records:
-            yield Arrived(json_batch(records, list(self.names.values())), rows, ",", points=True)
-
-    def finish(self) -> Iterator[Arrived]:
-        if self.names:
-            self.wanted.check(list(self.names.values()), False)
-        return iter(())
-
-    def _learn(self, key: str) -> None:
-        """As in a file, the first spelling of a key is the column."""
-        name = fold(key)
-        if name in self.wanted.names and self.names.setdefault(name, key) != key and name not in self.respelled:
-            self.respelled.add(name)
-            self.reading.note(f"the key {key!r} is not read, since {self.names[name]!r} came first. Spell them alike.")
 
 
 class _Header(NamedTuple):
