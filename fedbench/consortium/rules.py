@@ -42,8 +42,8 @@ def for_consortium(study: Study, sites: int) -> tuple[Study, dict[str, str]]:
 def why_not(settings: Settings) -> str | None:
     facts, decision = settings.facts, settings.decision
     reasons = {
-        "it needs all rows in one place": facts.pooled,
-        "it simulates its clients": not has_real_sites(settings.partition),
+        "central training needs all rows in one place": facts.pooled,
+        "only a simulation deals rows to clients": not has_real_sites(settings.partition),
         "sites run no plug-in": any(is_plugin(getattr(settings, section)["kind"]) for section in KINDS),
         "only a simulation has attacks and the label check": facts.federated
         and (settings.poison["kind"] != "none" or settings.label_check),

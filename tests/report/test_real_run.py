@@ -18,7 +18,10 @@ UNMEASURED = r"auc|threshold|membership_.*|(label_)?jsd|days|false_alarms_per_da
 CONSORTIUM = {
     "sites": ["north", "quiet", "south"],
     "secure_sum": True,
-    "left_out": {"pooled": "it needs all rows in one place", "<i>majority</i>": "it needs all rows in one place"},
+    "left_out": {
+        "pooled": "central training needs all rows in one place",
+        "<i>majority</i>": "central training needs all rows in one place",
+    },
 }
 
 
@@ -47,7 +50,7 @@ def test_counts_alone_give_the_same_answer_and_nothing_speaks_of_a_simulation(re
     for name in ("site_answer", "new_attacks", "site_attacks", "site_gains"):
         assert page.tables[name] == before.tables[name]
     for text in (page.text, terminal):
-        assert "Left out pooled and <i>majority</i>: it needs all rows in one place." in text
+        assert "Left out pooled and <i>majority</i>: central training needs all rows in one place." in text
         assert re.search(r"south has \d\d normal validation rows, and a budget of 1% needs 99", text)
         assert not re.findall(r"(?i)simulat|virtual|, all rows|, own rows|AUC|JSD|thresholds\.csv|CPU", text)
     assert "i" not in page.tags
