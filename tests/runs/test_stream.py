@@ -158,14 +158,35 @@ def test_a_header_that_drops_a_column_is_not_taken_for_a_cut_one(end):
     "lines",
     [
         ["id,size,proto\n", "size,proto\n", "# a, b, c\n", "2,b\n", "3,c\n"],
-        ["id,size,proto\n", "size,proto\n", "1,a,too wide\n", "bad\n", "2,b\n", "3,c\n"],
-        [ZEEK, "#fields\tsize\tproto\tnote\n", "1\tcu\n", "2\tb\tx\n", "3\tc\tx\n"],
+        ["id,size,proto\n", "size,proto\n", "1,a,too wide\n", "bad\n", "9,outvoted\n", "2,b\n", "3,c\n"],
+        [ZEEK, "#fields\tsize\tproto\tnote\n", "1\tcu\n", "9\toutvoted\tx\n", "2\tb\tx\n", "3\tc\tx\n"],
+        [ZEEK, "#fields\tsize\tproto\tnote\n#types\tcount\tenum\tenum\n", "1\tcu\n", "2\tb\tx\n", "3\tc\tx\n"],
     ],
 )
-def test_one_odd_line_below_a_new_header_loses_no_later_row(lines):
+def test_a_new_header_outlives_one_odd_line_below_it(lines):
     rows, said = however_it_arrives(*lines)
     assert [row[1:] for row in rows[-2:]] == [[2, "b"], [3, "c"]]
     assert any("is a new header" in note for note in said)
+
+
+@pytest.mark.parametrize("damaged", ["size,proto,note", "id,size,proto", "id,size,pr", "tcp,id,size,proto,note"])
+@pytest.mark.parametrize(("note", "end"), [("n", ""), ("", ""), ("n", ","), ("", ",")])
+def test_a_damaged_header_moves_no_value_whatever_one_later_line_holds(damaged, note, end):
+    row, odd = f"7,1,a,{note}{end}\n", ",".join("9" * len(damaged.split(","))) + "\n"
+    rows, said = however_it_arrives("id,size,proto,note\n", row, f"{damaged}\n", row, odd, row, row, row, row)
+    assert [row[1:] for row in rows] == [[1, "a"]] * 6
+    assert "skipped line 3" in said[0]
+
+
+@pytest.mark.parametrize("between", ["#fields\tsize\tpr\n#types\tcount\tenum\tenum\n", "#fields\tname\n#types\tenum\n"])
+def test_a_zeek_header_that_no_row_bears_out_is_not_refused(between):
+    def check(names, _):
+        assert list(names) == ["size", "proto", "note"]
+
+    header, row = "#fields\tsize\tproto\tnote\n#types\tcount\tenum\tenum\n", "1\ttcp\tn\n"
+    lines = header + row + between + (row if "size" in between else header + row)
+    batches = stream_of([lines], []).batches(Wanted(KINDS, [], check), 100, {})
+    assert [row[1:] for row in rows_of(batches)] == [[1, "tcp"]] * 2
 
 
 def test_a_row_that_starts_as_a_comment_does_goes_by_the_new_header():
@@ -179,7 +200,7 @@ def test_a_row_that_starts_as_a_comment_does_goes_by_the_new_header():
 def test_without_a_header_a_cut_first_line_settles_no_width(mark):
     kinds, lines = {"0": "number"}, [line.replace(",", mark) for line in ("5,6\n", "1,2,3\n", "4,5,6\n")]
     assert however_it_arrives(*lines, kinds=kinds, header=False)[0] == [[1, 1], [2, 4]]
-    assert however_it_arrives(*["#c\n"] * 3, *lines[1:], kinds=kinds, header=False)[0] == [[0, 1], [1, 4]]
+    assert however_it_arrives(*["#c\n"] * 12, *lines[1:], kinds=kinds, header=False)[0] == [[0, 1], [1, 4]]
     assert read(lines[1], kinds=kinds, header=False)[0] == [[0, 1]]
 
 

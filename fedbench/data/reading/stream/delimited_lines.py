@@ -31,7 +31,9 @@ class _Header(NamedTuple):
     number: int
     line: str
     dialect: Dialect
-    rows_against: int = 0  # that fit the header above it, for which it was reported as damaged
+    is_whole: bool = False  # as Zeek's #types line shows
+    lead: int = 0  # the rows for it, less those for the header above it
+    is_reported: bool = False  # as damaged
 
 
 class DelimitedLines:
@@ -53,7 +55,7 @@ class DelimitedLines:
         return self.parser.fits(line)
 
     def can_take(self, lines: Sequence[str]) -> bool:
-        if self.parser or self.reading.header or len(lines) >= MOST_TITLES:
+        if self.parser or self.reading.header or len(lines) >= HEAD_ROWS:
             return True
         return sum(bool(line.strip()) and not line.startswith("#") for line in lines) >= FEWEST_LINES
 
@@ -72,8 +74,8 @@ class DelimitedLines:
         elif self.titles:
             raise self._no_header()
         header = self.changed
-        if self.parser and header and not header.rows_against and header.dialect.names != self.parser.dialect.names:
-            self.reading.note(f"line {header.number} is a new header, and no row came below it.")
+        if self.parser and header and not header.is_reported and header.dialect.names != self.parser.dialect.names:
+            self.reading.note(f"line {header.number} is a new header, and no row that fits it came below it.")
         return self._parsed()
 
     def _unusual(self, lines: Sequence[str]) -> list[int]:
@@ -140,10 +142,12 @@ class DelimitedLines:
         if word in ("fields", "types") and (dialect := zeek_dialect("\n".join(self.comments.values()), self.reading)):
             if self.parser and word == "fields":
                 self.changed = _Header(number, line, dialect)
-                return
-            yield from self._parsed()  # a #types line shows that the #fields above it is whole
-            self._change(dialect, self.changed.number if self.changed else number)
-            self.changed = None
+            elif self.changed:
+                is_whole = line.count(dialect.delimiter) == self.changed.line.count(dialect.delimiter)
+                self.changed = self.changed._replace(dialect=dialect, is_whole=is_whole)
+            else:
+                yield from self._parsed()
+                self._change(dialect, number)
 
     def _zeek_row(self, line: str, number: int, parser: LineParser) -> Iterator[Arrived]:
         if line.startswith("#"):
@@ -157,7 +161,7 @@ class DelimitedLines:
 
     def _header_again(self, header: _Header, parser: LineParser) -> Iterator[Arrived]:
         names, old = header.dialect.names, parser.dialect.names
-        if self.changed and not self.changed.rows_against:
+        if self.changed and not self.changed.is_reported:
             self.bad.add(self.changed.number, self.changed.line, "is a header with no row below it.")
         self.changed = None
         if not headers.is_glued(names, old):
@@ -172,27 +176,29 @@ class DelimitedLines:
             self.bad.add(header.number, header.line, GLUED)
 
     def _early_row(self, line: str, number: int, header: _Header, parser: LineParser) -> Iterator[Arrived]:
-        """One of the first rows below a new header. A header that one row speaks against may be saved by the next."""
-        self.changed = None
-        if self._speaks_against(line, header, parser):
-            if not header.rows_against:
-                self.bad.add(header.number, header.line, GLUED)
-            if header.rows_against + 1 < FEWEST_LINES:
-                self.changed = header._replace(rows_against=header.rows_against + 1)
-        else:
+        """A row below a new header. One that may be damaged holds only once more rows are for it than against it."""
+        new, old = header.dialect.names, parser.dialect.names
+        in_doubt = not header.is_whole and headers.may_be_damaged(new, old)
+        lead = header.lead + (self._vote(line, header, parser) if in_doubt else 1)
+        if lead > 0:
             yield from self._parsed()
-            parser = self._change(header.dialect, header.number)
+            self.changed, parser = None, self._change(header.dialect, header.number)
+        else:
+            if lead < 0 and not header.is_reported:
+                self.bad.add(header.number, header.line, GLUED)
+            waiting = header._replace(lead=lead, is_reported=header.is_reported or lead < 0)
+            self.changed = waiting if lead > -FEWEST_LINES else None
         parser.add(number, line)
 
-    def _speaks_against(self, line: str, header: _Header, parser: LineParser) -> bool:
-        """A cut line of words looks like more columns, and a cut header like fewer. The row's width tells."""
+    def _vote(self, line: str, header: _Header, parser: LineParser) -> int:
+        """1 for the new header, and -1 for the old. A cut line looks like more columns, and a cut header like fewer."""
         new, old = header.dialect.names, parser.dialect.names
-        is_cut = headers.is_cut(new, old)
-        if self._fits(header, line):
-            keeps_places = len(new) == len(old) or new[0] == old[0]
-            return is_cut and keeps_places and len(parser.cells(line)) == len(old)
-        is_damaged = is_cut or new[-len(old) :] == old or new[:-1] == old[: len(new) - 1] or not old[0]
-        return bool(header.rows_against) or (is_damaged and parser.fits(line))
+        fits_new, fits_old = self._fits(header, line), parser.fits(line)
+        if not (fits_new and fits_old):
+            return fits_new - (fits_old and not line.startswith("#"))  # a comment may have any width
+        # An empty last cell looks like a spare delimiter, so only the rows above can tell which it is.
+        is_as_before = len(parser.cells(line)) == parser.usual_cells()
+        return -1 if is_as_before and (headers.is_cut(new, old) or headers.is_extended(new, old)) else 1
 
     def _next_header(self, line: str, parser: LineParser) -> Dialect | None:
         if not self.reading.header:

@@ -81,6 +81,18 @@ def is_cut(names: Sequence[str], old: Sequence[str]) -> bool:
     return part != whole and (whole.startswith(part) or whole.endswith(part))
 
 
+def is_extended(names: Sequence[str], old: Sequence[str]) -> bool:
+    """Whether a would-be header is the old one with words before it, which may be those of a cut line."""
+    return len(names) > len(old) and list(names[-len(old) :]) == list(old)
+
+
+def may_be_damaged(names: Sequence[str], old: Sequence[str]) -> bool:
+    """Whether a cut could have made it of the old header. If that has no first name, a cut line can hide there."""
+    differs_in_last = list(names[:-1]) == list(old[: len(names) - 1])
+    is_near = is_cut(names, old) or is_extended(names, old) or differs_in_last or not old[0]
+    return is_near and list(names) != list(old)
+
+
 def is_reordered(names: Sequence[str], old: Sequence[str]) -> bool:
     """Whether the end of a glued line has a known column in another place. Its first name is lost in the cut."""
     pairs = zip(map(fold, reversed(names)), map(fold, reversed(old[1:])), strict=False)

@@ -27,6 +27,7 @@ class LineParser(BlockParser):
         self.left_out: list[int] = []  # the places of the records that are no rows
         self.open: tuple[int, str] | None = None  # a record whose quote is open, and its first line
         self.has_comments = False
+        self.first_cells = 0  # of its first sound row
 
     def add_plain(self, first: int, lines: Sequence[str]) -> None:
         """Consecutive lines without quotes or binary data."""
@@ -54,6 +55,11 @@ class LineParser(BlockParser):
         cells = self.cells(record)
         return len(cells) >= self.named and extent(cells) <= self.width
 
+    def usual_cells(self) -> int:
+        """The cells of its rows, which are more than the header's if they end in a spare delimiter."""
+        self._measure_first_row()
+        return self.first_cells or self.width
+
     def continues(self, line: str, below: Sequence[str]) -> bool:
         """Whether the line belongs to a quoted cell above it. `below` are the lines that have come after it.
 
@@ -79,6 +85,7 @@ class LineParser(BlockParser):
         """The rows that were added since the last call, and their numbers."""
         batch, lines = None, np.array(self.numbers, np.int64)
         if self.records:
+            self._measure_first_row()
             table, _ = self._table(self.dialect.rewrite("\n".join(self.records) + "\n"))
             batch, lines = self._batch(table) if len(table) else None, np.delete(lines, self.left_out)
         if batch and len(blank := blank_rows(batch)):
@@ -86,6 +93,10 @@ class LineParser(BlockParser):
             batch, lines = replace(batch, cells=[cells.take(filled) for cells in batch.cells]), lines[filled]
         self.records, self.numbers, self.left_out = [], [], []
         return batch, self.bad.row_numbers(lines)
+
+    def _measure_first_row(self) -> None:
+        sound = (record for record in self.records if record.strip() and self.fits(record))
+        self.first_cells = self.first_cells or next((len(self.cells(record)) for record in sound), 0)
 
     def _is_closed(self, record: str) -> bool:
         return bool(self.closed.fullmatch(self.dialect.rewrite(record)))
