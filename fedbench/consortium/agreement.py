@@ -8,7 +8,7 @@ from fedbench.core.settings import Section
 from fedbench.data.labels import NORMAL_NAMES, check_class_count
 from fedbench.data.reading import fold
 from fedbench.data.schema import Column
-from fedbench.data.votes import Vote, count_votes
+from fedbench.data.votes import Vote, against, count_votes, overruled
 from fedbench.data.wording import listed
 
 
@@ -63,24 +63,17 @@ def agree(offers: Mapping[str, Offer]) -> Agreement:
 
 def doubts(agreement: Agreement, offers: Mapping[str, Offer]) -> Iterator[str]:
     """What the sites disagree on in the columns that are used."""
-    dropped = {site: offer.vote.folded().dropped for site, offer in offers.items()}
+    votes = {site: offer.vote for site, offer in offers.items()}
     numbers = {site: {fold(c.name) for c in offer.columns if not c.text} for site, offer in offers.items()}
     for column in agreement.columns:
-        if against := [site for site in offers if fold(column.name) in dropped[site]]:
-            yield overruled(column.name, listed(against))
+        if sites := against(column.name, votes):
+            yield overruled(column.name, listed(sites))
         plain = [site for site in offers if fold(column.name) in numbers[site]]
         if column.text and plain:
             yield (
                 f"'{column.name}' is text at some sites, but holds only numbers or nothing at {listed(plain)}. "
                 "If those are codes, write them as the other sites do, or they will be other categories."
             )
-
-
-def overruled(column: str, sites: str) -> str:
-    return (
-        f"'{column}' gives the label away at {sites}, but is used, since it does not at another site. If it is a form "
-        f"of the label, give any site's `fedbench join` data.drop=[{column}]."
-    )
 
 
 def _missing(used: Mapping[str, Mapping[str, Column]], offers: Mapping[str, Offer]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fedbench.consortium.agreement import Agreement, Offer, overruled
+from fedbench.consortium.agreement import Agreement, Offer
 from fedbench.consortium.wire import RefusalError
 from fedbench.core.errors import InputError, blaming
 from fedbench.data.audit import quick_warnings
@@ -22,7 +22,7 @@ from fedbench.data.schema import Column
 from fedbench.data.settings import Data
 from fedbench.data.sources import locate
 from fedbench.data.timeline import with_times
-from fedbench.data.votes import Vote
+from fedbench.data.votes import Vote, overruled
 
 
 class OwnRows:

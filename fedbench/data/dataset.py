@@ -20,7 +20,7 @@ from fedbench.data.reading.cells import categorical
 from fedbench.data.settings import Data
 from fedbench.data.sources import Located
 from fedbench.data.unlike import by_site, file_names, partial_columns, require_everywhere, unlike_files, without_normal
-from fedbench.data.votes import Vote, count_votes
+from fedbench.data.votes import Vote, against, count_votes, overruled
 from fedbench.data.wording import listed
 
 NAMELESS = (
@@ -136,7 +136,10 @@ def label_table(
     reserved |= {find_column(frame.columns, name, "data.time"): "time" for name in settings.time}
     judge = partial(unusable, label=label, settings=settings, layout=layout, reserved=reserved)
     if each_site:
-        card.dropped = count_votes(list(_votes(frame.drop(columns=label), y, classes, meta["site"], judge, settings)))
+        votes = dict(_votes(frame.drop(columns=label), y, classes, meta["site"], judge, settings))
+        card.dropped = count_votes(list(votes.values()))
+        doubts = {name: against(name, votes) for name in frame.columns if name not in card.dropped}
+        card.warnings += [overruled(name, listed(sites), "set") for name, sites in doubts.items() if sites]
     else:
         card.dropped = judge(frame.drop(columns=label), y=y, classes=classes)
     features = frame.drop(columns=[label, *card.dropped])
@@ -156,13 +159,14 @@ def _votes(
     site: pd.Series,
     judge: Callable[..., dict[str, str]],
     settings: Data,
-) -> Iterator[Vote]:
+) -> Iterator[tuple[str, Vote]]:
     """A site knows only its own categories and classes."""
-    for rows in site.groupby(site, observed=True).indices.values():
+    for name, rows in site.groupby(site, observed=True).indices.items():
         own = frame.iloc[rows].apply(lambda c: c.cat.remove_unused_categories() if is_text(c) else c)
         present, own_y = np.unique(y[rows], return_inverse=True)
         own_classes = Classes(tuple(classes.names[c] for c in present), int(np.sum(present < classes.normal)))
-        yield Vote.of(own, own_y, own_classes.normal, judge(own, y=own_y, classes=own_classes), settings.keep)
+        dropped = judge(own, y=own_y, classes=own_classes)
+        yield str(name), Vote.of(own, own_y, own_classes.normal, dropped, settings.keep)
 
 
 def _classes(meta: pd.DataFrame, settings: Data, card: Card, least: int) -> tuple[Ints, Classes]:

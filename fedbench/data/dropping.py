@@ -86,7 +86,7 @@ def one_hot_labels(frame: pd.DataFrame, y: Ints, classes: Classes) -> list[str]:
     named, exact, of_attacks = [], {}, []
     marks = np.zeros(len(y), np.int16)
     for name, column in frame.items():
-        on = _flag(column)
+        on = flag(column)
         if on is None:
             continue
         hits = np.bincount(y[on], minlength=len(sizes))
@@ -103,7 +103,7 @@ def one_hot_labels(frame: pd.DataFrame, y: Ints, classes: Classes) -> list[str]:
     return [*named, *several, *(of_attacks if classes.normal and np.array_equal(marks, attack) else [])]
 
 
-def _flag(column: pd.Series) -> Mask | None:
+def flag(column: pd.Series) -> Mask | None:
     """Where a column of 0 and 1, or of no and yes, is set."""
     if is_text(column):
         answers = {fold(value) for value in column.cat.categories[:3]}

@@ -1,14 +1,13 @@
 """Which columns are dropped when each site can judge only its own rows."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-import numpy as np
 import pandas as pd
 
 from fedbench.core.arrays import Ints
 from fedbench.core.settings import Section
-from fedbench.data.columns import is_named_as_label, restates
-from fedbench.data.dropping import OF_THE_LABEL
+from fedbench.data.columns import is_named_as_label, is_text, numbers_of, restates
+from fedbench.data.dropping import OF_THE_LABEL, flag
 from fedbench.data.reading import fold
 
 UNCHECKED = "is named like a label, and no site's rows show that it is none"
@@ -23,9 +22,11 @@ class Vote(Section):
     def of(cls, frame: pd.DataFrame, y: Ints, normal: int, dropped: dict[str, str], keep: Collection[str]) -> "Vote":
         """`y` numbers the site's own classes, and the first `normal` of them are normal."""
         left = [str(name) for name in frame.columns if name not in dropped]
-        cleared = [name for name in left if y.min() < y.max() and _disagrees(frame[name], y, normal)]
+        doubtful = _may_be_one_hot(frame, y) if y.min() < y.max() else left
+        cleared = [name for name in left if name not in doubtful and _disagrees(frame[name], y, normal)]
         settled = set(map(fold, [*keep, *cleared]))
-        unchecked = [name for name in left if is_named_as_label(name) and fold(name) not in settled]
+        named = [name for name in left if is_named_as_label(name) and not _is_measurement(frame[name])]
+        unchecked = [name for name in named if fold(name) not in settled]
         return cls(dropped=dropped, cleared=tuple(cleared), unchecked=tuple(unchecked))
 
     @property
@@ -43,10 +44,19 @@ class Vote(Section):
 
 def _disagrees(column: pd.Series, y: Ints, normal: int) -> bool:
     """A site with too few rows to call a match a label has not thereby shown that it is none."""
-    codes, values = pd.factorize(column, use_na_sentinel=False)
-    if len(values) == 2 and any(np.array_equal(codes == k, y == y[codes == k][0]) for k in (0, 1)):
-        return False  # a flag of one class, which may be part of a one-hot label
-    return len(values) > 1 and not restates(column, y, normal, rows_a_value=1)
+    return column.nunique(dropna=False) > 1 and not restates(column, y, normal, rows_a_value=1)
+
+
+def _may_be_one_hot(frame: pd.DataFrame, y: Ints) -> list[str]:
+    """Several flags that each stay within a class. A small site, or one without normal rows, cannot rule them out."""
+    flags = {str(name): flag(column) for name, column in frame.items()}
+    within = [name for name, on in flags.items() if on is not None and y[on].min() == y[on].max()]
+    return within if len(within) > 1 else []
+
+
+def _is_measurement(column: pd.Series) -> bool:
+    """Mostly distinct numbers with fractions are no label, whatever their name."""
+    return not is_text(column) and 2 * column.nunique() > column.count() and bool((numbers_of(column) % 1 > 0).any())
 
 
 def count_votes(votes: Sequence[Vote]) -> dict[str, str]:
@@ -56,3 +66,15 @@ def count_votes(votes: Sequence[Vote]) -> dict[str, str]:
     for vote in reversed(votes):
         dropped |= {name: why for name, why in vote.dropped.items() if why not in OF_THE_LABEL or name not in cleared}
     return dropped
+
+
+def against(column: str, votes: Mapping[str, Vote]) -> list[str]:
+    """The sites that would drop the column by their own rows."""
+    return [site for site, vote in votes.items() if fold(column) in map(fold, vote.dropped)]
+
+
+def overruled(column: str, sites: str, how: str = "give any site's `fedbench join`") -> str:
+    return (
+        f"'{column}' gives the label away at {sites}, but is used, since it does not at another site. If it is a form "
+        f"of the label, {how} data.drop=[{column}]."
+    )

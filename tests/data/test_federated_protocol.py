@@ -143,6 +143,28 @@ def test_a_site_too_small_to_judge_clears_no_finer_label():
     assert set(by_sites(frame).card.dropped) == {"site", "subtype", "f0", "f1"}
 
 
+def test_a_site_without_normal_rows_clears_no_finer_one_hot_label():
+    honeypot = flows({"scan": 99, "dos": 99}, seed=1).assign(site="south")
+    frame = pd.concat([flows().assign(site="north"), honeypot], ignore_index=True)
+    for k, (name, half) in enumerate([("dos", 0), ("dos", 1), ("scan", 0), ("scan", 1)]):
+        frame[f"f{k}"] = ((frame["attack"] == name) & (frame.index % 2 == half)) * 1
+    assert set(by_sites(frame).card.dropped) == {"site", "f0", "f1", "f2", "f3"}
+
+
+def test_a_lone_flag_that_another_site_clears_is_used_with_a_warning():
+    south = flows({"normal": 99, "dos": 99}, seed=1).assign(site="south")
+    frame = pd.concat([flows().assign(site="north"), south], ignore_index=True)
+    card = by_sites(frame.assign(syn=(frame["attack"] == "dos") * 1)).card
+    assert set(card.dropped) == {"site"}
+    assert any("'syn' gives the label away at south" in warning for warning in card.warnings)
+
+
+def test_a_measurement_named_like_a_label_stays_at_small_sites():
+    frame = pd.concat([flows().assign(site="north"), flows(seed=1).assign(site="south")], ignore_index=True)
+    frame["target_latency"] = np.random.default_rng(0).normal(10, 2, len(frame))
+    assert set(by_sites(frame).card.dropped) == {"site"}
+
+
 def test_a_column_named_like_a_label_goes_if_no_site_can_check_it():
     office, honeypot = flows({"normal": 99}).assign(site="a"), flows({"scan": 99, "dos": 99}, seed=1).assign(site="b")
     frame = pd.concat([office.assign(label=0), honeypot.assign(label=1)], ignore_index=True)
