@@ -1,5 +1,6 @@
 """Raw columns to a matrix of features. It is fitted on training rows and saved with the model."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
@@ -15,7 +16,7 @@ from fedbench.core.settings import Section
 from fedbench.data.columns import is_text, numbers_of
 from fedbench.data.hashing import code_name, code_of
 from fedbench.data.reading import ColumnKind, as_text, canonical, fold, tidy
-from fedbench.data.reading.cells import BLANKS, categorical
+from fedbench.data.reading.cells import BLANKS, categorical, spell
 from fedbench.data.selection import correlated, principal_components, uninformative
 from fedbench.data.settings import Data
 
@@ -24,6 +25,7 @@ MOST_CODES = 100_000
 LEAST_CATEGORY_SHARE = 0.001
 MISSING = ""  # the category of a missing value; the reader leaves no empty text
 LIMIT = 1e9  # a scaled value beyond this is an error in the data, and would overflow in training
+_EITHER_MARK = re.compile(r"-?[0-9]{1,3},[0-9]{3}")  # a decimal comma, or one between thousands
 
 
 def as_list(value: str) -> str:
@@ -108,7 +110,7 @@ class Encoder(Section):
         """The text column `name` as training would have spelled it: `0.0` as `0`, and `-` as missing.
 
         A value that is one of the model's categories stays, since `---` was one before it meant missing. So does a
-        list that is one but for its commas.
+        list that is one but for its commas. `1,234` is 1.234 if the model knows only that, from decimal commas.
         """
         features = self._by_column[name]
         known = dict.fromkeys(category for feature in features for category in feature.categories)
@@ -122,8 +124,12 @@ class Encoder(Section):
         def chosen(old: str, new: str) -> str | None:
             if first.key(old) in known:
                 return old
-            is_list = "," in old or "|" in old
-            return (lists.get(first.key(as_list(old))) if is_list else None) or new or None
+            if ("," in old or "|" in old) and (same := lists.get(first.key(as_list(old)))):
+                return same
+            if _EITHER_MARK.fullmatch(old) and first.key(new) not in known:
+                fraction = spell(float(old.replace(",", ".")))
+                return fraction if first.key(fraction) in known else new
+            return new or None
 
         names = list(map(chosen, written, spelled))
         return pd.Series(categorical(text.codes, names), column.index, name=column.name)

@@ -312,3 +312,11 @@ def test_a_header_among_the_rows_is_named(read, tmp_path, header):
     pd.DataFrame([[1.5, 2, "dos"]] * 5 + [["a", "b", "label"]]).to_excel(tmp_path / "t.xlsx", header=False, index=False)
     with pytest.raises(InputError, match=r"row 6 \(a, b, label"):
         read_table(tmp_path / "t.xlsx", header=header)
+
+
+@pytest.mark.parametrize(
+    ("known", "expected"), [(("80.443",), "80.443"), (("80.443", "80443"), "80443"), (("a",), "80443")]
+)
+def test_text_that_training_read_with_a_decimal_comma_is_known_again(known, expected):
+    encoder = Encoder(features=(Feature(name="t", column="t", kind="ordinal", categories=known),))
+    assert encoder.categories(pd.Series(["80,443"], dtype="category"), "t").tolist() == [expected]
