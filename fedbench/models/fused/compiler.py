@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from hashlib import blake2b
 from typing import Any, cast
+from uuid import uuid4
 
 from llvmlite import ir
 from numba import extending, njit, typeof, types
@@ -20,7 +21,13 @@ _FLUSH_DENORMALS = 0x8040  # the flush-to-zero and denormals-are-zero bits of x8
 
 
 def kernel(function: F) -> F:
-    """Compile a function that only compiled code calls. It is cached as part of its callers."""
+    """Compile a function that only compiled code calls. It is cached as part of its callers.
+
+    numba tells the closures of one definition apart by a counter that starts anew in each process. Cached code could
+    then silently call another closure of the same number, such as a strip of another width, so each gets its own name.
+    """
+    if function.__closure__:
+        function.__qualname__ += f"_{uuid4().hex}"
     return cast(F, njit(error_model="numpy", no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
