@@ -214,6 +214,34 @@ def test_a_change_of_header_is_noted_and_never_guessed():
         read("id,size,proto\na,1,x\nb,2,tid,proto,size\nc,y,3\n")
 
 
+@pytest.mark.parametrize(
+    ("names", "row"),
+    [("host,id,size,proto,note", "h,7,2,b,"), ("id,host,size,proto,note", "7,h,2,b,n"), ("size,proto,note", "2,b,n")],
+)
+def test_a_joined_header_whose_first_columns_changed_is_refused_before_any_value_moves(names, row):
+    lines, rows = ["id,size,proto,note\n", "7,1,a,\n", f"8,1.5,{names}\n", *[f"{row}\n"] * 3], []
+    batches = stream_of(lines, []).batches(Wanted(KINDS, [], lambda *_: None), 100, {})
+    with pytest.raises(InputError, match=r"line 3 .* header with other columns"):
+        rows.extend(row for batch in batches for row in rows_of([batch]))
+    assert rows == [[0, 1, "a"]]
+
+
+def test_rows_of_several_lines_say_nothing_against_a_joined_header():
+    rows, _ = however_it_arrives("size,note,proto\n", "1,n,a\n", "2,size,note,proto\n", *['3,"x\ny",b\n'] * 4)
+    assert [row[1:] for row in rows] == [[1, "a"], *[[3, "b"]] * 4]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["size,proto,note\n", "1,a,n,\n", "host,size,proto,note\n", "h,2,b,\n"],
+        ["id,size,proto,note\n", "7,1,a,n\n", "size,proto,note\n", "2,b,n,\n"],
+    ],
+)
+def test_values_settle_a_header_that_the_width_leaves_open(lines):
+    assert however_it_arrives(*lines)[0] == [[0, 1, "a"], [1, 2, "b"]]
+
+
 def test_a_damaged_line_settles_no_charset():
     rows, (note,) = however_it_arrives("size,proto\n", b"M\xc3\n", "1,Müller\n", "2,日本\n")
     assert rows == [[1, 1, "Müller"], [2, 2, "日本"]]

@@ -22,6 +22,7 @@ MOST_TITLES = 10  # lines above the header
 FEWEST_LINES = 3  # that settle the width of rows, since the first may be damaged
 CUT_LOG = "is cut, and joined to the start of the next log."
 GLUED = "is a header that is cut, or joined to a cut line. The header above it still holds."
+MOVED = "has another width than the rows above the joined header."
 CUT_START = "is no header and no whole row. The stream may have begun within it."
 _ZEEK_COMMENT = re.compile(r"#(fields|types|unset_field|empty_field)\W")
 _ZEEK_START = "#separator \\x09"
@@ -32,6 +33,7 @@ class _Header(NamedTuple):
     line: str
     dialect: Dialect
     is_whole: bool = False  # as Zeek's #types line shows
+    is_glued: bool = False  # to a cut line, so that it can never hold
     lead: int = 0  # the rows for it, less those for the header above it
     is_reported: bool = False  # as damaged
 
@@ -106,6 +108,8 @@ class DelimitedLines:
             yield from self._zeek_row(line, number, parser)
         elif dialect := self._next_header(line, parser):
             yield from self._header_again(_Header(number, line, dialect), parser)
+        elif self.changed and self.changed.is_glued:
+            yield from self._row_below_glued(line, number, self.changed, parser)
         elif self.changed and (not line.startswith("#") or parser.fits(line) or self._fits(self.changed, line)):
             yield from self._early_row(line, number, self.changed, parser)
         else:
@@ -168,12 +172,32 @@ class DelimitedLines:
             self.changed = header if names != old else None
         elif headers.is_reordered(names, old):  # the old header would put values in the wrong columns
             yield from self._parsed()
-            raise self.reading.error(
-                f"line {header.number} ({header.line[:60]!r}) joins a cut line to a header with other columns. "
-                "Start again from that header."
-            )
+            raise self._moved_columns(header)
         else:
             self.bad.add(header.number, header.line, GLUED)
+            self.changed = header._replace(is_glued=True, is_reported=True)
+
+    def _row_below_glued(self, line: str, number: int, header: _Header, parser: LineParser) -> Iterator[Arrived]:
+        """The cut hides the header's first names, so only its rows show whether a column came or went there."""
+        if line.startswith("#") or line.count('"') % 2:  # a comment or a record of several lines shows no width
+            parser.add(number, line)
+            return
+        is_as_before = len(parser.cells(line)) == parser.usual_cells()
+        if is_as_before:
+            parser.add(number, line)
+        else:
+            self.bad.add(number, line, MOVED)
+        lead = header.lead + (-1 if is_as_before else 1)
+        if lead >= FEWEST_LINES:
+            yield from self._parsed()
+            raise self._moved_columns(header)
+        self.changed = header._replace(lead=lead) if lead > -FEWEST_LINES else None
+
+    def _moved_columns(self, header: _Header) -> Exception:
+        return self.reading.error(
+            f"line {header.number} ({header.line[:60]!r}) joins a cut line to a header with other columns. "
+            "Start again from that header."
+        )
 
     def _early_row(self, line: str, number: int, header: _Header, parser: LineParser) -> Iterator[Arrived]:
         """A row below a new header. One that may be damaged holds only once more rows are for it than against it."""
@@ -196,8 +220,11 @@ class DelimitedLines:
         fits_new, fits_old = self._fits(header, line), parser.fits(line)
         if not (fits_new and fits_old):
             return fits_new - (fits_old and not line.startswith("#"))  # a comment may have any width
-        # An empty last cell looks like a spare delimiter, so only the rows above can tell which it is.
-        is_as_before = len(parser.cells(line)) == parser.usual_cells()
+        # An empty last cell looks like a spare delimiter, so only the values or the rows above can tell which it is.
+        cells = parser.cells(line)
+        if self.wanted.misreads(old, cells) and not self.wanted.misreads(new, cells):
+            return 1
+        is_as_before = len(cells) == parser.usual_cells()
         return -1 if is_as_before and (headers.is_cut(new, old) or headers.is_extended(new, old)) else 1
 
     def _next_header(self, line: str, parser: LineParser) -> Dialect | None:

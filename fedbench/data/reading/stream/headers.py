@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from fedbench.data.reading.cells import fold
+import pyarrow as pa
+
+from fedbench.data.reading.cells import fold, parse
 from fedbench.data.reading.dialects import Dialect, unpadded, zeek_dialect
 from fedbench.data.reading.sheet import HEAD_ROWS, ColumnKind, Reading
 from fedbench.data.reading.text import split_lines
@@ -49,6 +51,12 @@ class Wanted:
     @cached_property
     def names(self) -> frozenset[str]:
         return frozenset(map(fold, [*self.kinds, *self.others]))
+
+    def misreads(self, names: Sequence[str], cells: Sequence[str]) -> bool:
+        """Whether these names would put a word of the row in a column of numbers."""
+        numbers = {fold(name) for name, kind in self.kinds.items() if kind == "number"}
+        found = pa.array([cell for name, cell in zip(names, cells, strict=False) if fold(name) in numbers], pa.string())
+        return bool((parse(found, ".")[1] & parse(found, ",")[1]).any())
 
 
 def naming(names: Iterable[str], least: int) -> str:
