@@ -8,7 +8,7 @@ from fedbench.core.settings import Section
 from fedbench.data.labels import NORMAL_NAMES, check_class_count
 from fedbench.data.reading import fold
 from fedbench.data.schema import Column
-from fedbench.data.votes import Vote, against, count_votes, overruled
+from fedbench.data.votes import Vote, against, count_votes, one_hot_leftovers, overruled
 from fedbench.data.wording import listed
 
 
@@ -65,6 +65,7 @@ def doubts(agreement: Agreement, offers: Mapping[str, Offer]) -> Iterator[str]:
     """What the sites disagree on in the columns that are used."""
     votes = {site: offer.vote for site, offer in offers.items()}
     numbers = {site: {fold(c.name) for c in offer.columns if not c.text} for site, offer in offers.items()}
+    yield from one_hot_leftovers((column.name for column in agreement.columns), votes.values())
     for column in agreement.columns:
         if sites := against(column.name, votes):
             yield overruled(column.name, listed(sites))

@@ -20,7 +20,7 @@ from fedbench.data.reading.cells import categorical
 from fedbench.data.settings import Data
 from fedbench.data.sources import Located
 from fedbench.data.unlike import by_site, file_names, partial_columns, require_everywhere, unlike_files, without_normal
-from fedbench.data.votes import Vote, against, count_votes, overruled
+from fedbench.data.votes import Vote, against, count_votes, one_hot_leftovers, overruled
 from fedbench.data.wording import listed
 
 NAMELESS = (
@@ -140,6 +140,7 @@ def label_table(
         card.dropped = count_votes(list(votes.values()))
         doubts = {name: against(name, votes) for name in frame.columns if name not in card.dropped}
         card.warnings += [overruled(name, listed(sites), "set") for name, sites in doubts.items() if sites]
+        card.warnings += one_hot_leftovers(doubts, votes.values(), "set")
     else:
         card.dropped = judge(frame.drop(columns=label), y=y, classes=classes)
     features = frame.drop(columns=[label, *card.dropped])

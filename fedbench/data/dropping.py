@@ -83,8 +83,7 @@ def one_hot_labels(frame: pd.DataFrame, y: Ints, classes: Classes) -> list[str]:
     Or, where they are finer than the label, such that every attack row has just one of them and no normal row any.
     """
     sizes, attack = np.bincount(y), y >= classes.normal
-    named, exact, of_attacks = [], {}, []
-    marks = np.zeros(len(y), np.int16)
+    named, exact, of_attacks = [], {}, {}
     for name, column in frame.items():
         on = flag(column)
         if on is None:
@@ -97,10 +96,27 @@ def one_hot_labels(frame: pd.DataFrame, y: Ints, classes: Classes) -> list[str]:
         if errors[best] == 0 and sizes[best] >= LEAST_MARKED:
             exact[name] = best
         if attack[on].all():
-            of_attacks.append(name)
-            marks += on
+            of_attacks[name] = np.flatnonzero(on)
     several = list(exact) if len(set(exact.values())) > 1 else []
-    return [*named, *several, *(of_attacks if classes.normal and np.array_equal(marks, attack) else [])]
+    return [*named, *several, *(_one_for_each(attack, of_attacks) if classes.normal else [])]
+
+
+def _one_for_each(attack: Mask, flags: dict[str, Ints]) -> list[str]:
+    """Those of `flags`, given by their rows, that mark each attack once. A rare honest flag may mark some again."""
+    marks = np.zeros(len(attack), np.int16)
+    for rows in flags.values():
+        marks[rows] += 1
+    if 2 * np.sum(marks == 1) <= attack.sum():
+        return []
+    needed = [name for name, rows in flags.items() if (marks[rows] == 1).any()]
+    stems = [words(name)[:1] for name in needed]  # only its name tells KDD's `land` from the dummy `is_land`
+    others = sorted(set(flags) - set(needed), key=lambda name: (words(name)[:1] not in stems, name))
+    chosen, marked = [], np.zeros(len(attack), bool)
+    for name in [*needed, *others]:
+        if not marked[flags[name]].any():
+            chosen.append(name)
+            marked[flags[name]] = True
+    return chosen if np.array_equal(marked, attack) else []
 
 
 def flag(column: pd.Series) -> Mask | None:

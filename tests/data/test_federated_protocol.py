@@ -1,5 +1,6 @@
 """`data.protocol=federated`: an encoder from sums alone, and real sites that split and judge their own rows."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -151,6 +152,18 @@ def test_a_site_without_normal_rows_clears_no_finer_one_hot_label():
     assert set(by_sites(frame).card.dropped) == {"site", "f0", "f1", "f2", "f3"}
 
 
+def test_the_one_hot_flags_that_only_a_site_without_normal_rows_sets_are_named():
+    honeypot = flows({"scan": 99, "ping": 50, "worm": 50}, seed=1).assign(site="south")
+    frame = pd.concat([flows().assign(site="north"), honeypot], ignore_index=True)
+    for k, name in enumerate(["dos", "scan", "ping", "worm"]):
+        frame[f"f{k}"] = (frame["attack"] == name) * 1
+    frame["attack"] = frame["attack"].where(frame["attack"] == "normal", "bad")
+    card = by_sites(frame).card
+    assert set(card.dropped) == {"site", "f0", "f1"}
+    assert any("more of it: f2, f3." in warning for warning in card.warnings)
+    assert not any("one-hot" in warning for warning in by_sites(frame.drop(columns=["f0", "f1"])).card.warnings)
+
+
 def test_a_lone_flag_that_another_site_clears_is_used_with_a_warning():
     south = flows({"normal": 99, "dos": 99}, seed=1).assign(site="south")
     frame = pd.concat([flows().assign(site="north"), south], ignore_index=True)
@@ -162,7 +175,9 @@ def test_a_lone_flag_that_another_site_clears_is_used_with_a_warning():
 def test_a_measurement_named_like_a_label_stays_at_small_sites():
     frame = pd.concat([flows().assign(site="north"), flows(seed=1).assign(site="south")], ignore_index=True)
     frame["target_latency"] = np.random.default_rng(0).normal(10, 2, len(frame))
-    assert set(by_sites(frame).card.dropped) == {"site"}
+    frame.loc[0, "target_latency"] = np.inf
+    with warnings.catch_warnings(action="error"):
+        assert set(by_sites(frame).card.dropped) == {"site"}
 
 
 def test_a_column_named_like_a_label_goes_if_no_site_can_check_it():

@@ -58,6 +58,17 @@ def test_one_hot_columns_that_are_finer_than_the_label_are_dropped():
     assert list(dataset(frame).card.dropped) == ["a", "b"]
 
 
+def test_rare_honest_flags_neither_hide_a_finer_one_hot_label_nor_go_with_it(rng):
+    frame = flows()
+    attack = frame["attack"] != "normal"
+    kind = np.where(attack, rng.choice(3, N, p=[0.5, 0.45, 0.05]), -1)
+    dummies = {f"sig_{k}": kind == k for k in range(3)}
+    honest = {"root_shell": attack & (attack.cumsum() <= 3), "land": kind == 2}
+    assert list(dataset(frame.assign(attack=attack, **honest, **dummies)).card.dropped) == list(dummies)
+    overlapping = {"urgent": attack & (frame.index % 5 > 0), "fragment": attack & (frame.index % 5 < 2)}
+    assert not dataset(frame.assign(attack=attack, **overlapping)).card.dropped
+
+
 @pytest.mark.parametrize("normal", ["(missing)", "normal"])
 def test_the_labels_sibling_keys_are_dropped(tmp_path, rng, normal):
     lines = []
