@@ -12,7 +12,7 @@ from fedbench.core.errors import InputError
 from fedbench.data.encoding import Encoder, Feature
 from fedbench.data.load import load_dataset
 from fedbench.data.prepare import prepare
-from fedbench.data.reading import delimited, read_batches, read_table, records
+from fedbench.data.reading import delimited, read_table, records
 from fedbench.data.settings import Data
 from fedbench.data.sources import Origin
 from tests.tables import flows, prepared
@@ -320,16 +320,3 @@ def test_a_header_among_the_rows_is_named(read, tmp_path, header):
 def test_text_that_training_read_with_a_decimal_comma_is_known_again(known, expected):
     encoder = Encoder(features=(Feature(name="t", column="t", kind="ordinal", categories=known),))
     assert encoder.categories(pd.Series(["80,443"], dtype="category"), "t").tolist() == [expected]
-
-
-@pytest.mark.parametrize("decimal", [None, ",", "."])
-@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
-def test_a_text_cell_is_one_category_in_training_and_in_new_rows(read, tmp_path, delimiter, decimal):
-    doubtful = ["80,443", "1.500", "2,000", "-3.000", "(4,250)", "5.125-", "999,999", "1,001"]
-    cells = [*doubtful, *["0,5", "22,23", "12,5%", "(6,5)", "1.234.567", "7.000,25", "53", "web", "dns", "a,b"] * 20]
-    table = pd.DataFrame({"t": cells, "n": range(len(cells))}).to_csv(index=False, sep=delimiter)
-    hashing = Encoder(features=(Feature(name="t", column="t", kind="code"),))  # which knows no category to go by
-    trained = hashing.transform(read(table, decimal=decimal).frame)
-    (new,) = read_batches(tmp_path / "t.csv", hashing.kinds)
-    assert_array_equal(hashing.transform(new.frame), trained)
-    assert len(np.unique(trained)) == len(set(cells))

@@ -128,10 +128,9 @@ def canonical(words: list[str]) -> list[str]:
     cells = pa.array(words, pa.string())
     numbers, wordy = parse(cells)
     spelled = ["" if np.isnan(number) else spell(number) for number in numbers.tolist()]
-    if (marked := wordy & matches(cells, DECIMAL_SIGNS[","] + r"|.*\d,\d.*")).any():
-        for place, number in zip(np.flatnonzero(marked), parse(cells.filter(marked), ",")[0].tolist(), strict=True):
-            if not np.isnan(number):
-                spelled[place], wordy[place] = spell(number), False
+    if (commas := wordy & matches(cells, DECIMAL_SIGNS[","])).any():
+        for place, number in zip(np.flatnonzero(commas), parse(cells.filter(commas), ",")[0].tolist(), strict=True):
+            spelled[place], wordy[place] = spell(number), False
     return [word if is_word else other for word, other, is_word in zip(words, spelled, wordy, strict=True)]
 
 

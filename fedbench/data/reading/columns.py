@@ -11,18 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fedbench.core.arrays import Array, Floats, Ints
-from fedbench.data.reading.cells import (
-    BLANK_WORDS,
-    BLANKS,
-    EITHER_WAY,
-    categorical,
-    fold,
-    keys,
-    matches,
-    parse,
-    spell,
-    tidy,
-)
+from fedbench.data.reading.cells import BLANK_WORDS, BLANKS, categorical, fold, parse, spell, tidy
 from fedbench.data.reading.sheet import ColumnKind
 
 STRAY_SHARE = 0.1  # of a numeric column's filled cells, the most that may be words
@@ -61,7 +50,6 @@ class ColumnBuilder:
         self.name, self.kind = name, kind
         self.numbers = bytearray()
         self.codes = bytearray()
-        self.doubts = bytearray()  # under a decimal comma: 1 for a cell such as 1,234, -1 for 1.234, and otherwise 0
         self.words: dict[str, int] = {}
         self.declared: str | None = None  # the decimal mark, if some cells were kept as declared text
         self.quoted = False  # whether that text is only in quotes, as in JSON, and has no type such as Zeek's `enum`
@@ -84,8 +72,6 @@ class ColumnBuilder:
         values, wordy = parse(distinct, cells.decimal)
         if not np.isnan(values).all():
             _append(self.numbers, start, values.take(index), np.nan)
-            if cells.decimal == "," and self.kind is None and (doubts := _doubts(distinct)).any():
-                _append(self.doubts, start, doubts.take(index), 0)
         if wordy.any():
             codes = np.full(len(distinct), -1, dtype=np.int32)
             codes[wordy] = self._codes_of(distinct.filter(wordy).to_pylist())
@@ -146,17 +132,8 @@ class ColumnBuilder:
                     f"such as '{self.stray}', was read as missing."
                 )
             return numbers
-        if self.doubts:
-            number_codes, distinct = pd.factorize(self._with_points(rows, numbers)[numeric])
         codes[numeric] = number_codes + len(names)
         return categorical(codes, names + [spell(number) for number in distinct.tolist()])
-
-    def _with_points(self, rows: int, numbers: Floats) -> Floats:
-        """1,234 as 1234 and 1.500 as 1.5. A new row's category comes from its cell alone, so training's must too."""
-        doubts = _padded(self.doubts, rows, np.int8, 0)
-        numbers[doubts > 0] = np.round(numbers[doubts > 0] * 1000)
-        numbers[doubts < 0] /= 1000
-        return numbers
 
     def _stays_text(self, words: list[str], notes: list[str]) -> bool:
         """Whether declared text is kept as written. It is not if it is all numbers, and many or beside real ones."""
@@ -205,12 +182,6 @@ def _plain_numbers(cells: pa.Array, decimal: str) -> Floats | None:
             cells[:16].cast(pa.float64(), safe=False)  # Arrow is slow to fail on a long run of words
             return np.asarray(cells.cast(pa.float64(), safe=False), dtype=np.float64)
     return None
-
-
-def _doubts(cells: pa.Array) -> Array:
-    plain = keys(cells)
-    comma, point = (matches(plain, rf"\(?{EITHER_WAY[mark]}[)-]?") for mark in ",.")
-    return comma.astype(np.int8) - point
 
 
 def _distinct(cells: pa.Array) -> tuple[pa.Array, Array]:
