@@ -182,7 +182,7 @@ class DelimitedLines:
         if line.startswith("#") or line.count('"') % 2:  # a comment or a record of several lines shows no width
             parser.add(number, line)
             return
-        is_as_before = len(parser.cells(line)) == parser.usual_cells()
+        is_as_before = parser.is_like_the_others(line)
         if is_as_before:
             parser.add(number, line)
         else:

@@ -60,6 +60,10 @@ class LineParser(BlockParser):
         self._measure_first_row()
         return self.first_cells or self.width
 
+    def is_like_the_others(self, record: str) -> bool:
+        self._measure_first_row()
+        return len(self.cells(record)) == self.first_cells if self.first_cells else self.fits(record)
+
     def continues(self, line: str, below: Sequence[str]) -> bool:
         """Whether the line belongs to a quoted cell above it. `below` are the lines that have come after it.
 
