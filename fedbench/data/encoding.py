@@ -47,6 +47,12 @@ class Feature(Section):
     literal: bool = False  # whether training kept values as written, as the hexadecimal `02`
     hashed: bool = False  # whether `categories` holds codes, such as `#417`, in place of text
 
+    @property
+    def read_as(self) -> ColumnKind:
+        if self.kind in ("number", "log"):
+            return "number"
+        return "code" if self.kind == "code" and not self.literal else "text"
+
     def key(self, value: str) -> str:
         return code_name(self.code(value)) if self.hashed else self._spelled(value)
 
@@ -104,7 +110,7 @@ class Encoder(Section):
     @property
     def kinds(self) -> dict[str, ColumnKind]:
         """How to read each column, so that new rows are read as the training rows were."""
-        return {f.column: "number" if f.kind in ("number", "log") else "text" for f in self.features}
+        return {feature.column: feature.read_as for feature in self.features}
 
     def categories(self, column: pd.Series, name: str) -> pd.Series:
         """The text column `name` as training would have spelled it: `0.0` as `0`, and `-` as missing.
@@ -167,7 +173,7 @@ class Encoder(Section):
         start = 0
         for name, group in groupby(self.features, key=lambda feature: feature.column):
             column, features = _taken(frame[present[fold(name)]], rows), list(group)
-            if kinds[name] == "text":
+            if kinds[name] != "number":
                 values = _by_category(features, self.categories(column, name).array)
             else:
                 values = np.column_stack([feature.values(column) for feature in features])

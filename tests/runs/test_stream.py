@@ -12,13 +12,15 @@ import tempfile
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from pyarrow import parquet
 
 from fedbench import load_model
 from fedbench.core.errors import InputError
-from fedbench.data.reading import read_batches
+from fedbench.data.encoding import Encoder, Feature
+from fedbench.data.reading import read_batches, read_table
 from fedbench.data.reading.stream import Stream, Wanted
 from fedbench.data.synthetic import write_synthetic
 from fedbench.results.output import table_writer
@@ -226,6 +228,11 @@ def test_a_joined_header_whose_first_columns_changed_is_refused_before_any_value
     assert rows == [[0, 1, "a"]]
 
 
+def test_a_joined_header_with_no_row_above_it_allows_a_spare_delimiter():
+    rows, _ = however_it_arrives("size,proto,note\n", "1.5,size,proto,note\n", *["2,b,n,\n"] * 4)
+    assert [row[1:] for row in rows] == [[2, "b"]] * 4
+
+
 def test_rows_of_several_lines_say_nothing_against_a_joined_header():
     rows, _ = however_it_arrives("size,note,proto\n", "1,n,a\n", "2,size,note,proto\n", *['3,"x\ny",b\n'] * 4)
     assert [row[1:] for row in rows] == [[1, "a"], *[[3, "b"]] * 4]
@@ -258,6 +265,25 @@ def test_one_cell_settles_no_decimal_mark():
         assert "from here on" in said[-1]
     assert read("size;proto\n", "2,5;a\n", "1.250;b\n", likely_decimal=".")[0][-1][1] == 1.25
     assert read("size;proto\n", *["2,5;a\n"] * 3, "1.250;b\n", likely_decimal=".")[0][-1][1] == 1250
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["0,5", "22,23", "80,443", "1.000", "1", "12,5%", "web", "a,b"],
+        ["0,125", "0,250", "1,125", "1,250", "off", "fault", "none", "idle"],
+        ["0.5", "2.25", "1.125", "1,250", "53", "web", "dns"],
+    ],
+)
+def test_a_hashed_cell_has_the_code_that_training_gave_it(tmp_path, values, delimiter):
+    (tmp_path / "t.csv").write_text(text := pd.DataFrame({"t": values * 9, "n": 1}).to_csv(index=False, sep=delimiter))
+    hashing = Encoder(features=(Feature(name="t", column="t", kind="code"),))  # which knows no category to go by
+    trained = hashing.transform(read_table(tmp_path / "t.csv").frame)
+    assert len(np.unique(trained)) == len(values)
+    (filed,) = read_batches(tmp_path / "t.csv", hashing.kinds)
+    (streamed,) = stream_of([text], []).batches(Wanted(hashing.kinds, [], lambda *_: None), 100, {})
+    assert hashing.transform(filed.frame).tolist() == hashing.transform(streamed.frame).tolist() == trained.tolist()
 
 
 def test_the_first_spelling_of_a_json_key_is_the_column(tmp_path):

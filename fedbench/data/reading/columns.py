@@ -60,7 +60,7 @@ class ColumnBuilder:
         """Store cells from row `start` on. Earlier rows that this column lacks are missing."""
         if pa.types.is_struct(cells.values.type):
             cells = self._unmixed(start, cells)
-        if self.kind in ("raw", "text", "name") or (cells.declared and self.kind is None):
+        if self.kind in ("raw", "text", "code", "name") or (cells.declared and self.kind is None):
             self._add_as_written(start, cells)
             return
         self.undeclared |= cells.values.null_count < len(cells.values)
@@ -89,9 +89,12 @@ class ColumnBuilder:
 
     def _add_as_written(self, start: int, cells: Cells) -> None:
         distinct, index = _distinct(cells.values)
+        if self.kind == "code" and cells.decimal == "," and not cells.declared:
+            distinct = _numbers_respelled(distinct)
         words = distinct.to_pylist()
         # An encoder knows which markers its training data had as categories, so `text` keeps them.
-        blanks = set() if self.kind == "raw" else set(BLANKS) if cells.markers and self.kind != "text" else {""}
+        has_markers = cells.markers and self.kind not in ("text", "code")
+        blanks = set() if self.kind == "raw" else set(BLANKS) if has_markers else {""}
         filled = np.array([fold(word) not in blanks for word in words], dtype=np.bool_)
         codes = np.full(len(words), -1, dtype=np.int32)
         codes[filled] = self._codes_of(distinct.filter(filled).to_pylist())
@@ -107,7 +110,7 @@ class ColumnBuilder:
         if not self.words and self.kind in (None, "number"):
             return _padded(self.numbers, rows, np.float64, np.nan)
         codes, words = _padded(self.codes, rows, np.int32, -1), list(self.words)
-        if self.kind in ("raw", "text"):
+        if self.kind in ("raw", "text", "code"):
             return categorical(codes, words if self.kind == "raw" else [tidy(word) for word in words])
         if self.kind == "name":
             return self._names(codes, words, notes)
@@ -182,6 +185,12 @@ def _plain_numbers(cells: pa.Array, decimal: str) -> Floats | None:
             cells[:16].cast(pa.float64(), safe=False)  # Arrow is slow to fail on a long run of words
             return np.asarray(cells.cast(pa.float64(), safe=False), dtype=np.float64)
     return None
+
+
+def _numbers_respelled(cells: pa.Array) -> pa.Array:
+    """Cells with decimal commas as training spells them in a column of text."""
+    pairs = zip(cells.to_pylist(), parse(cells, ",")[0].tolist(), strict=True)
+    return pa.array([cell if np.isnan(number) else spell(number) for cell, number in pairs], pa.string())
 
 
 def _distinct(cells: pa.Array) -> tuple[pa.Array, Array]:

@@ -74,7 +74,7 @@ class _File:
 def decimal_marks(
     sheet: Sheet, reading: Reading, kind: Callable[[int, str], ColumnKind | None]
 ) -> Callable[[int], str]:
-    """The decimal mark of the column at each place. Only those that will be numbers can be refused."""
+    """The decimal mark of the column at each place. Only those that are mostly numbers can be refused."""
     given = reading.options.get("decimal")
     expects_commas = reading.options.get("likely_decimal") == "," and sheet.delimiter != "," and not sheet.points
     if given or not (sheet.survey or expects_commas):
@@ -83,13 +83,19 @@ def decimal_marks(
     marks = {place: column.shown or "." for place, column in columns.items()}
     noted: dict[tuple[str, str], list[_Evidence]] = {}
     for place, column in columns.items():
-        if (kind(place, column.name) or ("number" if column.numeric > 0 else "text")) == "number":
+        if _needs_settling(column, kind(place, column.name)):
             mark = marks[place] = _settle(column, file, reading)
             for held in _open_to_question(column, mark, file, expects_commas):
                 noted.setdefault((held, mark), []).append(column)
     for held, mark in sorted(noted):
         _note(noted[held, mark], held, mark, reading)
     return lambda place: marks.get(place, ".")
+
+
+def _needs_settling(column: _Evidence, kind: ColumnKind | None) -> bool:
+    if kind is None or (kind == "code" and column.held):
+        return column.numeric > 0
+    return kind == "number"
 
 
 def _survey(sheet: Sheet, reading: Reading) -> tuple[dict[int, _Evidence], _File]:

@@ -14,7 +14,8 @@ HEAD_ROWS = 200  # the header is looked for among these
 
 Opener = Callable[[], IO[bytes]]
 # `number`: words are missing. `text`: as written, but for spacing. `name`: a label or site, whose spellings merge.
-ColumnKind = Literal["number", "text", "name"]
+# `code`: text, but its numbers go by the column's decimal mark, as in training. A hash has no list to find them in.
+ColumnKind = Literal["number", "text", "name", "code"]
 
 
 class ReadOptions(TypedDict, total=False):

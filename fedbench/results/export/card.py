@@ -115,7 +115,7 @@ class ModelCard:
             "is NaN, and an infinite one counts as missing. Missing text is the empty string."
         )
         blocks = [how, table(["input", "type", "missing in training", "values"], rows), NUMBER_RULES]
-        return [*blocks, TEXT_RULES] if "text" in detector.encoder.kinds.values() else blocks
+        return [*blocks, TEXT_RULES] if set(detector.encoder.kinds.values()) != {"number"} else blocks
 
     def _outputs(self) -> list[str]:
         meanings = [

@@ -35,7 +35,7 @@ def with_raw_numbers(g: Graph, encoder: Encoder) -> Value:
 
 
 def _features(g: Graph, encoder: Encoder, scale_numbers: bool) -> Value:
-    inputs = {name: g.input(name, TEXT if kind == "text" else DOUBLE) for name, kind in encoder.kinds.items()}
+    inputs = {name: g.input(name, DOUBLE if kind == "number" else TEXT) for name, kind in encoder.kinds.items()}
     blocks, order = [], list(filter(is_number, encoder.features))
     if order:  # all in one matrix, so that a wide table takes few operators
         raw = g.op("Concat", *(g.op("Unsqueeze", inputs[feature.column], [1]) for feature in order), axis=1)

@@ -23,7 +23,8 @@ class DecimalMarks:
     """A column is read as a file of its lines so far would be, until several cells agree. Then its mark stays."""
 
     def __init__(self, kinds: Mapping[str, ColumnKind], reading: Reading) -> None:
-        self.open = {fold(name) for name, kind in kinds.items() if kind == "number"}
+        self.kinds = {fold(name): kind for name, kind in kinds.items()}
+        self.open = {name for name, kind in self.kinds.items() if kind in ("number", "code")}
         self.reading = reading
         self.marks: dict[str, str] = {}
         self.earlier: dict[str, pa.Array] = {}  # each column's first cells with a mark
@@ -67,12 +68,13 @@ class DecimalMarks:
         self, arrived: Arrived, names: Sequence[str], marked: Mapping[int, pa.Array]
     ) -> Callable[[int], str]:
         reading = replace(self.reading, notes=[])
-        if {mark for name, mark in self.marks.items() if name not in self.open} == {","}:
+        settled = [name for name in self.marks if name not in self.open and self.kinds[name] == "number"]
+        if {self.marks[name] for name in settled} == {","}:
             reading = replace(reading, options=reading.options | {"likely_decimal": ","})
         earlier = replace(arrived.batch, cells=[self.earlier.get(name, _NONE) for name in names])
         survey = arrived.delimiter == ";" or any(matches(cells, _SURVEYED).any() for cells in marked.values())
         sheet = Sheet(lambda _: iter([earlier, arrived.batch]), arrived.delimiter, survey, arrived.points)
-        mark = decimal_marks(sheet, reading, lambda place, _: "number" if place in marked else "text")
+        mark = decimal_marks(sheet, reading, lambda place, _: self.kinds[names[place]] if place in marked else "text")
         self._tell_once(reading.notes)
         return mark
 
