@@ -81,12 +81,12 @@ def against(column: str, votes: Mapping[str, Vote]) -> list[str]:
 
 
 def one_hot_leftovers(used: Iterable[str], votes: Iterable[Vote], how: str = AT_A_SITE) -> Iterator[str]:
-    """A warning for the flags of a one-hot label that only a site without normal rows sets, and so none could drop."""
+    """A warning for flags that may be left of a dropped one-hot label, as when only a honeypot sets them."""
     folded, columns = [vote.folded() for vote in votes], {fold(name): name for name in used}
     flags = {name for vote in folded for name in vote.flags}
     of_the_label = {name for vote in folded for name in vote.flags if vote.dropped.get(name) in OF_THE_LABEL}
     cleared = {name for vote in folded for name in vote.cleared}
-    left = [columns[name] for name in columns if name in flags - cleared]
+    left = [columns[name] for name in columns if name in flags and name not in cleared]
     if left and len(of_the_label - set(columns)) > 1:
         yield (
             "A one-hot label was dropped. These flags are used, but each is set in only one class at a site, and may "

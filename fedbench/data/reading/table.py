@@ -107,6 +107,7 @@ def read_batches(
 
     A `number` column is float64, and a `text` column is a Categorical of the cells as written, which an `Encoder`
     matches with its categories. Neither depends on `size` or on other rows. Only a workbook is held whole.
+    A `code` column is `text`, but under a decimal comma its numbers are spelled as in training.
     `notes` gains what was skipped, and is complete after the last batch. An `InputError` can come at any batch.
 
     >>> for batch in read_batches(Path("new.csv"), encoder.kinds):  # doctest: +SKIP
